@@ -1,0 +1,1 @@
+"""Arguments, progress, and errors as messages. Heavy imports happen inside commands."""

@@ -1,0 +1,1 @@
+"""From price files and series to estimates."""

@@ -1,0 +1,1 @@
+"""Estimators for prices, with or without the variance, seen at discrete times."""

@@ -1,0 +1,1 @@
+"""Parameters, the regime, jump laws and the sufficient statistics. No I/O."""

@@ -1,0 +1,62 @@
+"""The parameters of the model (1.3), and the regime that they put it in."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, model_validator
+
+from jhmc.model.fields import Block, KeyProblem, Number, Positive
+
+DRIFT = ("theta", "kappa", "mu")  # ψ, which the MLE estimates
+PARAMETERS = (*DRIFT, "sigma", "rho")
+
+# Far outside any use, and narrow enough that no formula overflows.
+Scale = Annotated[Number, Field(ge=1e-12, le=1e12)]
+
+
+class _ByFellerRatio(BaseModel, defer_build=True):
+    theta: Scale
+    kappa: Scale
+    feller_ratio: Scale
+
+
+class Model(Block):
+    """dY = κ(θ − Y)dt + σ√Y dW and dS/S = μ dt + √Y(ρ dW + √(1−ρ²) dB) + dL.  (1.3)
+
+    `feller_ratio` (2θκ/σ²) may be given instead of `sigma`. `y0` defaults to θ.
+    """
+
+    other_keys = ("feller_ratio",)
+
+    theta: Scale
+    kappa: Scale
+    mu: Annotated[Number, Field(ge=-1e12, le=1e12)]
+    sigma: Scale
+    rho: Annotated[Number, Field(gt=-1, lt=1)]
+    y0: Scale
+    s0: Positive = 100.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = {"y0": data.get("theta"), **data}
+        if "feller_ratio" in data:
+            if "sigma" in data:
+                raise KeyProblem("feller_ratio", "give sigma or feller_ratio, not both")
+            given = _ByFellerRatio.model_validate(data)
+            del data["feller_ratio"]
+            data["sigma"] = math.sqrt(2 * given.theta * given.kappa / given.feller_ratio)
+        return data
+
+    @property
+    def feller_ratio(self) -> float:
+        """F = 2θκ/σ². Within 1e-12 of 1 it is 1, since sqrt(2)**2 exceeds 2 in floats."""
+        F = 2 * self.theta * self.kappa / self.sigma**2
+        return 1.0 if abs(F - 1) <= 1e-12 else F
+
+    @property
+    def critical(self) -> bool:
+        """Whether θκ = σ²/2, the case of Theorem 5.3. Theorem 5.1 covers θκ > σ²/2."""
+        return self.feller_ratio == 1

@@ -1,0 +1,1 @@
+"""From a config to cells to chunks; running them; the stored run; its measures."""
