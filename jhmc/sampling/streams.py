@@ -1,5 +1,6 @@
 """Random streams, keyed by the seed, their role and a block of paths, and by nothing else."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -16,3 +17,17 @@ def stream(seed: int, role: Role, block: int) -> np.random.Generator:
     """SFC64, the fastest of numpy's bit generators. A spawn key of fixed length cannot collide."""
     key = np.random.SeedSequence(seed, spawn_key=(int(role), block))
     return np.random.Generator(np.random.SFC64(key))
+
+
+def batches(paths: range, block: int, most: int) -> Iterator[tuple[range, slice]]:
+    """Cover `paths` with whole blocks: each batch's blocks, and which of its paths are wanted.
+
+    Where `most` paths are less than a block, that block comes several times.
+    """
+    start = paths.start
+    while start < paths.stop:
+        origin = start - start % block
+        reach = origin + most - most % block if most >= block else min(start + most, origin + block)
+        stop = min(reach, paths.stop)
+        yield range(origin // block, -(-stop // block)), slice(start - origin, stop - origin)
+        start = stop

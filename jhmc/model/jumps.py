@@ -1,0 +1,233 @@
+"""Laws for the Lévy process L of (1.4). Each describes J, the jumps of the log price.
+
+To add a law, subclass `JumpLaw` or `CompoundPoisson` here and list it in `LAWS`.
+"""
+
+import math
+from abc import abstractmethod
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from jhmc.errors import unknown
+from jhmc.model.fields import Block, KeyProblem, Number, Positive
+from jhmc.model.statistics import Array
+
+
+class JumpLaw(Block):
+    """L_t = Σ(e^J − 1) + drift·t, summed over the jumps that `draw` gives."""
+
+    law: str
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, duration: float) -> Array:
+        """Every J in a stretch of time, in no particular order."""
+
+    @abstractmethod
+    def rate(self) -> float:
+        """How many jumps `draw` handles in a unit of time, on average."""
+
+    def drift(self) -> float:
+        return 0.0
+
+    def omitted_variance(self) -> float:
+        """The variance of L_1 that belongs to jumps too small to be drawn."""
+        return 0.0
+
+
+class CompoundPoisson(JumpLaw):
+    """(1.5): independent sizes at the times of a Poisson process."""
+
+    intensity: Annotated[Number, Field(ge=0)]
+
+    @abstractmethod
+    def sizes(self, rng: np.random.Generator, n: int) -> Array: ...
+
+    def draw(self, rng: np.random.Generator, duration: float) -> Array:
+        return self.sizes(rng, int(rng.poisson(self.intensity * duration)))
+
+    def rate(self) -> float:
+        return self.intensity
+
+
+class Normal(CompoundPoisson):
+    law: Literal["normal"] = "normal"
+    mean: Number = 0.0
+    sd: Annotated[Number, Field(ge=0)]
+
+    def sizes(self, rng: np.random.Generator, n: int) -> Array:
+        return rng.normal(self.mean, self.sd, n)
+
+
+class Exponential(CompoundPoisson):
+    """One-sided jumps, downward where `mean` is negative."""
+
+    law: Literal["exponential"] = "exponential"
+    mean: Number
+
+    def sizes(self, rng: np.random.Generator, n: int) -> Array:
+        return self.mean * rng.standard_exponential(n)
+
+
+class Kou(CompoundPoisson):
+    """Exponential jumps, upward with probability `p_up`. Both means are sizes, so positive."""
+
+    law: Literal["kou"] = "kou"
+    p_up: Annotated[Number, Field(ge=0, le=1)]
+    mean_up: Positive
+    mean_down: Positive
+
+    def sizes(self, rng: np.random.Generator, n: int) -> Array:
+        means = np.where(rng.random(n) < self.p_up, self.mean_up, -self.mean_down)
+        return means * rng.standard_exponential(n)
+
+
+class Scipy(CompoundPoisson):
+    """Sizes from any law of `scipy.stats`, kept by its name and arguments."""
+
+    law: Literal["scipy"] = "scipy"
+    name: str
+    arguments: dict[str, Number] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _exists(self) -> Self:
+        from scipy import stats
+
+        family = getattr(stats, self.name, None)
+        if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
+            raise KeyProblem("name", f"scipy.stats has no univariate law named {self.name!r}")
+        try:
+            valid = not np.isnan(family.support(**self.arguments)).any()
+        except TypeError:
+            valid = False
+        if not valid:
+            takes = ", ".join(_argument_names(family))
+            raise KeyProblem("arguments", f"not valid for {self.name}, which takes {takes}")
+        return self
+
+    def sizes(self, rng: np.random.Generator, n: int) -> Array:
+        from scipy import stats
+
+        draws = getattr(stats, self.name).rvs(**self.arguments, size=n, random_state=rng)
+        return np.asarray(draws, dtype=float)
+
+
+def _argument_names(family: Any) -> list[str]:
+    shapes = (family.shapes or "").replace(",", " ").split()
+    return [*shapes, "loc", *(["scale"] if hasattr(family, "pdf") else [])]
+
+
+def _by_name(frozen: Any) -> dict[str, Any]:
+    from scipy import stats
+
+    family = frozen.dist
+    if type(getattr(stats, family.name, None)) is not type(family):
+        raise KeyProblem("law", "only a law that scipy.stats has by name can be stored")
+    arguments = dict(zip(_argument_names(family), frozen.args, strict=False)) | frozen.kwds
+    return {"law": "scipy", "name": family.name, "arguments": arguments}
+
+
+class TemperedStable(JumpLaw):
+    """J has the Lévy density c·exp(−decay·|x|)/|x|^(1+index), with a c and a decay for each side.
+
+    Index 0 is variance gamma; from 1 on, the variation is infinite. Jumps with
+    |e^J − 1| ≤ `cutoff` are left out with their compensator (Remark 2.4). `gamma` is γ of (1.4).
+    """
+
+    law: Literal["tempered_stable"] = "tempered_stable"
+    index: Annotated[Number, Field(ge=0, lt=2)]
+    c_up: Annotated[Number, Field(ge=0)]
+    c_down: Annotated[Number, Field(ge=0)]
+    decay_up: Annotated[Number, Field(ge=1e-3, le=1e6)]
+    decay_down: Annotated[Number, Field(ge=1e-3, le=1e6)]
+    cutoff: Annotated[Number, Field(ge=1e-12, lt=1)] = 1e-3
+    gamma: Number = 0.0
+
+    def _sides(self) -> list["_Side"]:
+        return [
+            _Side(1, self.c_up, self.decay_up, self.index, self.cutoff),
+            _Side(-1, self.c_down, self.decay_down, self.index, self.cutoff),
+        ]
+
+    def draw(self, rng: np.random.Generator, duration: float) -> Array:
+        return np.concatenate([side.draw(rng, duration) for side in self._sides()])
+
+    def rate(self) -> float:
+        return sum(side.near + side.far for side in self._sides())
+
+    @cache  # noqa: B019  (laws are small and frozen)
+    def drift(self) -> float:
+        """γ − ∫z m(dz) over cutoff < |z| ≤ 1. Upward, z = 1 is J = log 2."""
+        up, down = self._sides()
+        far = down.least + 50 / down.decay
+        return self.gamma - up.moment(1, up.least, math.log(2)) - down.moment(1, down.least, far)
+
+    def omitted_variance(self) -> float:
+        total = 0.0
+        for side in self._sides():
+            tiny = side.least * 1e-9  # below it, z² times the density is c·x^(1−index)
+            total += side.c * tiny ** (2 - self.index) / (2 - self.index)
+            total += side.moment(2, tiny, side.least)
+        return total
+
+
+class _Side:
+    """The upward or downward half of a tempered stable law, drawn by thinning.
+
+    The density lies under a power law up to the knee, and under an exponential beyond it.
+    """
+
+    def __init__(self, sign: int, c: float, decay: float, index: float, cutoff: float) -> None:
+        self.sign, self.c, self.decay, self.index = sign, c, decay, index
+        self.least = a = abs(math.log1p(sign * cutoff))
+        self.knee = b = max(a, 1 / decay)
+        span = math.log(b / a)
+        self.power_mass = -math.expm1(-index * span) / index if index else span
+        self.near = c * math.exp(-decay * a) * a**-index * self.power_mass
+        self.far = c * math.exp(-decay * b) * b ** (-1 - index) / decay
+
+    def draw(self, rng: np.random.Generator, duration: float) -> Array:
+        u = self.power_mass * rng.random(rng.poisson(self.near * duration))
+        x = self.least * np.exp(-np.log1p(-self.index * u) / self.index if self.index else u)
+        x = x[rng.random(x.size) < np.exp(-self.decay * (x - self.least))]
+        y = self.knee + rng.standard_exponential(rng.poisson(self.far * duration)) / self.decay
+        y = y[rng.random(y.size) < (self.knee / y) ** (1 + self.index)]
+        return self.sign * np.concatenate([x, y])
+
+    def moment(self, power: int, low: float, high: float) -> float:
+        """∫z^power m(dz) over low < |J| < high, by Gauss–Legendre in log|J|."""
+        nodes, weights = np.polynomial.legendre.leggauss(200)
+        half = math.log(high / low) / 2
+        x = low * np.exp(half * (nodes + 1))
+        density = self.c * np.exp(-self.decay * x) * x**-self.index
+        return float(half * weights @ (np.expm1(self.sign * x) ** power * density))
+
+
+LAWS: dict[str, type[JumpLaw]] = {
+    "normal": Normal,
+    "exponential": Exponential,
+    "kou": Kou,
+    "tempered_stable": TemperedStable,
+    "scipy": Scipy,
+}
+
+
+def jump_law(block: Any) -> JumpLaw:
+    """The law that a `jumps` block names. In Python, `law` may be a frozen scipy.stats law."""
+    if isinstance(block, JumpLaw):
+        return block
+    if not isinstance(block, dict):
+        raise ValueError("expected keys such as {law: normal, intensity: 1, sd: 0.1}")
+    if hasattr(block.get("law"), "dist"):
+        block = block | _by_name(block["law"])
+    name = block.get("law")
+    if not isinstance(name, str):
+        raise KeyProblem("law", f"name a law: {', '.join(LAWS)}")
+    if name not in LAWS:
+        raise KeyProblem("law", unknown("law", name, LAWS))
+    return LAWS[name].model_validate(block)
+
+
+Jumps = Annotated[SerializeAsAny[JumpLaw], BeforeValidator(jump_law)]

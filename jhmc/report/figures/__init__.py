@@ -1,0 +1,1 @@
+"""Figures at print size, which stay legible in greyscale."""

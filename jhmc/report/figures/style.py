@@ -1,0 +1,72 @@
+"""The look that all figures share, and saving them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from jhmc.errors import InputError, unknown
+from jhmc.files import replacing
+
+FORMATS = ("png", "pdf", "svg")
+WIDTH = 6.8  # inches: a journal's text width, so that 9 pt prints as 9 pt
+RED = "#d7191c"  # theory, and marks
+
+_COLOURS = ("#1f3b63", "#d98b00", "#1b8a6b", "#8e5fb0", "#555555", "#56a8d9", "#8c510a")
+_DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
+_MARKERS = "os^Dvx+*"
+
+_RC: Any = {
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "text.usetex": False,
+    "text.parse_math": True,
+}
+
+
+def series(index: int) -> dict[str, Any]:
+    """Colour, dashes and marker of a series. Any one of the three tells it from the others."""
+    return {
+        "color": _COLOURS[index % len(_COLOURS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+    }
+
+
+def literal(text: str) -> str:
+    """A user's text, which matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+@contextmanager
+def new_figure(height: float, **options: Any) -> Iterator[Figure]:
+    """A figure in the house style. Draw and save it inside the `with` block."""
+    with matplotlib.rc_context(_RC):
+        yield Figure(figsize=(WIDTH, height), **options)
+
+
+def save(figure: Figure, path: Path) -> Path:
+    """Write `figure` in the format that the suffix of `path` names."""
+    suffix = path.suffix.lower().lstrip(".")
+    if suffix not in FORMATS:
+        raise InputError(f"{path}: {unknown('picture format', suffix, FORMATS)}")
+    # Harder compression would take longer than the drawing.
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if suffix == "png" else {}
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=suffix, **options)
+    return path

@@ -1,0 +1,96 @@
+"""From a sampler's paths to their sufficient statistics, for each way to get I4 and I5.
+
+Each function returns an array of shape (horizons, 6, paths), with the rows Y_T and I1 to I5.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jhmc.model.parameters import Model
+from jhmc.model.statistics import Array, ito_i3
+from jhmc.sampling.streams import Role, stream
+from jhmc.sampling.walk import Grid, Tick, Walk
+
+if TYPE_CHECKING:
+    from jhmc.sampling.gridfree.sampler import GridFree
+
+
+def from_brownian(
+    grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
+) -> Array:
+    """I4 and I5 from W and B, by (3.12). The jumps drop out."""
+    walk = Walk(grid, blocks, tick, prices=False)
+    out = np.empty((len(horizons), *walk.state.shape))
+    for row, (start, stop) in zip(out, pairwise([0, *map(grid.steps, horizons)]), strict=True):
+        walk.advance(stop - start)
+        row[:] = walk.integrals()
+    if not walk.scheme.has_dw:
+        _infer_w(out, grid.model, horizons)
+    _add_b(out, grid.model, horizons, grid.seed, blocks)
+    return _with_ito_i3(out, grid.model) if ito else out
+
+
+def from_prices(
+    grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
+) -> Array:
+    """I4 and I5 from price ratios less ΔL, as for Figure 3. The price itself would underflow."""
+    walk = Walk(grid, blocks, tick, prices=True)
+    ends, rows = [grid.steps(T) for T in horizons], []
+    I4, I5 = np.zeros((2, walk.state.shape[1]))
+    for slab in walk.slabs(ends):
+        term = np.expm1(slab.X, out=slab.X)
+        term -= slab.L
+        I4 += term.sum(axis=0)
+        term /= slab.Y[:-1]
+        I5 += term.sum(axis=0)
+        if slab.stop in ends:
+            rows.append(np.array([*walk.integrals()[:4], I4, I5]))
+    return _with_ito_i3(np.array(rows), grid.model) if ito else np.array(rows)
+
+
+def from_gridfree(
+    sampler: "GridFree", model: Model, horizons: Sequence[float], seed: int, block: int
+) -> Array:
+    """In continuous time, (Y_T, I1, I2) and two normals give the rest."""
+    drawn = sampler.draw(stream(seed, Role.W, block))
+    out = np.empty((len(horizons), 6, drawn.shape[-1]))
+    out[:, :3] = drawn
+    _infer_w(out, model, horizons)
+    _add_b(out, model, horizons, seed, range(block, block + 1))
+    return _with_ito_i3(out, model)
+
+
+def _with_ito_i3(out: Array, model: Model) -> Array:
+    out[:, 3] = ito_i3(model, out[:, 0], out[:, 2])
+    return out
+
+
+def _infer_w(out: Array, m: Model, horizons: Sequence[float]) -> None:
+    """Put ∫√Y dW and ∫dW/√Y in the last two rows, from the equation of Y and (3.13)."""
+    excess = (m.feller_ratio - 1) * m.sigma**2 / 2  # θκ − σ²/2, which must be exactly 0 at F = 1
+    for row, T in zip(out, horizons, strict=True):
+        Y_T, I1, I2 = row[:3]
+        row[4] = (Y_T - m.y0 + m.kappa * (I1 - m.theta * T)) / m.sigma
+        row[5] = (np.log(Y_T / m.y0) - excess * I2 + m.kappa * T) / m.sigma
+
+
+def _add_b(out: Array, m: Model, horizons: Sequence[float], seed: int, blocks: range) -> None:
+    """Turn the last two rows from the W integrals into I4 and I5, by (3.12).
+
+    Given Y, (∫√Y dB, ∫dB/√Y) is normal with covariance [[I1, T], [T, I2]], for left-point sums
+    too. So B needs two normals for each stretch between horizons, and no grid.
+    """
+    size = (len(horizons), 2, out.shape[-1] // len(blocks))
+    normals = np.concatenate([stream(seed, Role.B, k).standard_normal(size) for k in blocks], -1)
+    B1 = B2 = I1 = I2 = np.zeros(())
+    for row, (z1, z2), (before, T) in zip(out, normals, pairwise([0, *horizons]), strict=True):
+        root = np.sqrt(row[1] - I1)
+        slope = (T - before) / root
+        # Below 0 only by rounding, as in a stretch of one step.
+        rest = np.maximum(row[2] - I2 - slope * slope, 0)
+        B1, B2, I1, I2 = B1 + root * z1, B2 + slope * z1 + np.sqrt(rest) * z2, row[1], row[2]
+        row[4] = m.mu * T + m.rho * row[4] + (1 - m.rho**2) ** 0.5 * B1
+        row[5] = m.mu * I2 + m.rho * row[5] + (1 - m.rho**2) ** 0.5 * B2

@@ -1,0 +1,1 @@
+"""The two loops over a grid. They call the same functions, and give the same paths."""
