@@ -1,0 +1,139 @@
+"""Reading dates and times: one format for the whole column, and never a guess between two."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jhmc.data.series import Timeline, Times
+from jhmc.errors import InputError
+
+Refuse = Callable[[int, str], InputError]  # from a row's position and its problem
+
+_YEARS = ("%Y", "%y")
+_DAY_FIRST = [f"%d-%m-{year}" for year in _YEARS]
+_MONTH_FIRST = [f"%m-%d-{year}" for year in _YEARS]
+_CLEAR = ["%Y-%m-%d", "%Y%m%d", "%Y-%b-%d", "%Y-%m", "%b-%Y"]
+_CLEAR += [f"{order}-{year}" for order in ("%d-%b", "%b-%d") for year in _YEARS]
+
+_LOCAL_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_DAY_AND_TIME = re.compile(r"^(.*?)(?:[ T](\d\d?:.*))?$", re.MULTILINE)
+TIME_OF_DAY = re.compile(
+    r"(?P<h>[01]?\d|2[0-4]):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d(\.\d+)?))? ?(?P<half>[AP]M)? ?"
+    r"(?P<zone>Z|UTC|GMT)?((?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?( [A-Z]{1,2}[SD]?T)?",
+    re.IGNORECASE,
+)
+
+
+def read_dates(cells: Any, clock: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
+    """Dates from a pandas Series, with the time of day from `clock` if that is another."""
+    dates = (
+        Timeline("dates", _from_numbers(cells.to_numpy(float), refuse))
+        if cells.dtype.kind in "fiu"
+        else _from_text(cells, day_first, refuse)
+    )
+    if clock is None:
+        return dates
+    if clock.dtype.kind in "fiu":  # as 93000 or 930
+        digits = 6 if clock.max() > 2400 else 4
+        clock = clock.map(lambda x: ":".join(re.findall("..?", f"{x:0{digits}.12g}")), "ignore")
+    times, offsets = _times_of_day(clock, refuse)
+    return Timeline("dates", dates.times.astype("M8[D]") + times, offsets)
+
+
+def is_date_number(value: float) -> bool:
+    return _epoch(value) is not None
+
+
+def _epoch(value: float) -> tuple[str, float] | None:
+    """The origin and the unit in seconds of a numeric date, which its size gives away."""
+    if 1e4 < value < 8e4:  # a spreadsheet's days, 1927 to 2119
+        return "1899-12-30", 86400
+    if 1.8e7 < value < 2.2e7:
+        return "yyyymmdd", 0
+    return next((("1970", u) for u in (1, 1e-3, 1e-6, 1e-9) if 1e8 < value * u < 7e9), None)
+
+
+def _from_numbers(values: Any, refuse: Refuse) -> Times:
+    origin, unit = _epoch(np.nanmedian(values)) or ("yyyymmdd", 0)
+    if not unit:
+        text = pd.Series(values).map("{:.12g}".format, "ignore")
+        return _from_text(text, None, refuse).times
+    if (wild := abs(values) > 7e9 / unit).any():
+        raise refuse(wild.argmax(), f"{values[wild.argmax()]:g} is not a date like the others")
+    # Rounded, since a spreadsheet's fraction of a day is not exact.
+    tick = 1e6 if unit >= 1 else 1e3
+    return np.datetime64(origin, "us") + (np.round(values * unit * 1e6 / tick) * tick).astype(
+        "m8[us]"
+    )
+
+
+def _from_text(cells: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
+    ends = [str(cell) for cell in (*cells.iloc[:1], *cells.iloc[-1:])]
+    if all(map(_LOCAL_ISO.fullmatch, ends)):  # the usual form of a long file, at pandas' speed
+        with suppress(ValueError):
+            parsed = pd.to_datetime(cells, format="ISO8601", cache=False)
+            if isinstance(parsed.dtype, np.dtype) and parsed.dtype.kind == "M":
+                return Timeline("dates", parsed.to_numpy("M8[us]"))
+    # Few days and few times of day make up many rows, so each is parsed once.
+    text = "\n".join(" ".join(str(cell).split()) for cell in cells.fillna("").tolist())
+    parts = pd.DataFrame(_DAY_AND_TIME.findall(text), dtype=object)
+    times, offsets = _times_of_day(parts[1], refuse)
+    return Timeline("dates", _days(parts[0], day_first, refuse) + times, offsets)
+
+
+def _days(cells: Any, day_first: bool | None, refuse: Refuse) -> Times:
+    codes, distinct = cells.factorize()
+    # "Friday, January 31, 2020" becomes Jan-31-2020.
+    text = distinct.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", regex=True)
+    text = text.str.replace(r"([A-Za-z]{3})[a-z]+", r"\1", regex=True)
+    text = text.str.replace(r"\W+", "-", regex=True).str.strip("-")
+    formats = [*_CLEAR]
+    formats += _DAY_FIRST if day_first is not False else []
+    formats += _MONTH_FIRST if day_first is not True else []
+    readings = {
+        form: pd.to_datetime(text, format=form, errors="coerce").to_numpy("M8[us]")
+        for form in formats
+    }
+    failed = {form: np.isnat(days) & (distinct != "") for form, days in readings.items()}
+    best = min(formats, key=lambda form: failed[form].sum())
+
+    def refusal(wrong: Any, problem: str) -> InputError:
+        first = wrong.argmax()
+        return refuse(int(np.argmax(codes == first)), f"{distinct[first][:40]!r} {problem}")
+
+    if failed[best].any():
+        order = {True: "day-first ", False: "month-first ", None: ""}[day_first]
+        raise refusal(failed[best], f"is not a {order}date; write every date as 2024-01-31")
+    if day_first is None and best in _DAY_FIRST:
+        other = _MONTH_FIRST[_DAY_FIRST.index(best)]
+        differ = (readings[best] != readings[other]) & (distinct != "")
+        if differ.any() and not failed[other].any():
+            raise refusal(differ, "could be read either way; add --day-first or --month-first")
+    return readings[best][codes]
+
+
+def _times_of_day(cells: Any, refuse: Refuse) -> tuple[Times, Times | None]:
+    """Each row's time since midnight, and its offset from UTC if all rows give one."""
+    codes, distinct = cells.fillna("").factorize()
+    seconds = np.zeros((2, len(distinct)))
+    for i, cell in enumerate(distinct):
+        found = TIME_OF_DAY.fullmatch(str(cell).strip() or "0:00")
+        if not found:
+            problem = f"{str(cell)[:40]!r} is not a time of day; write it as 09:30:00"
+            raise refuse(int(np.argmax(codes == i)), problem)
+        hour = int(found["h"])
+        if found["half"]:
+            hour = hour % 12 + 12 * (found["half"].upper() == "PM")
+        seconds[0, i] = 3600 * hour + 60 * int(found["m"]) + float(found["s"] or 0)
+        if found["sign"]:
+            size = 3600 * int(found["zone_h"]) + 60 * int(found["zone_m"] or 0)
+            seconds[1, i] = -size if found["sign"] == "-" else size
+        elif cell and not found["zone"]:
+            seconds[1, i] = np.nan
+    times, offsets = np.round(seconds * 1e6).astype("m8[us]")
+    zoned = not np.isnat(offsets).any() and any(distinct)
+    return times[codes], offsets[codes] if zoned else None

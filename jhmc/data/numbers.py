@@ -1,0 +1,48 @@
+"""Reading a column of numbers as spreadsheets write them: 1,234.5 or 1.234,5 or $12 or 4%."""
+
+import re
+
+import numpy as np
+
+from jhmc.data.series import Source
+from jhmc.data.table import MISSING, Column, Table
+from jhmc.model.statistics import Array
+
+_NO_VALUE = {"", "null", "nan", "na", "n/a", "#n/a", *(text.lower() for text in MISSING)}
+_PLAIN = str.maketrans("−", "-", "$€£¥")
+
+
+def _form(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ \u00a0\u202f]\d{{3}})+"
+    return re.compile(rf"[-+]?(?=[{decimal}]?\d)(?:\d*|{grouped})(?:[{decimal}]\d*)?(?:e[-+]?\d+)?")
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+
+
+def read_numbers(table: Table, column: Column, source: Source) -> Array:
+    """The column's values, with NaN where a cell says that it has none."""
+    if column.cells.dtype.kind in "fiu":
+        return column.cells.to_numpy(float)
+    codes, distinct = column.cells.factorize()
+    cells = [str(cell).translate(_PLAIN).strip().lower() for cell in distinct.tolist()]
+    bare = ["0" if cell in _NO_VALUE else cell.removesuffix("%").rstrip() for cell in cells]
+
+    # One decimal mark must fit the whole column. Where both do (1,234), a ';' tells which.
+    marks = ",." if table.separator == ";" else ".,"
+    misfits = {}
+    for mark in marks:
+        misfits[mark] = [i for i, cell in enumerate(bare) if not _FORMS[mark].fullmatch(cell)]
+        if not misfits[mark]:
+            break
+    else:
+        first = min(misfits.values(), key=len)[0]
+        raise source.refusal(
+            table.lines[np.argmax(codes == first)],
+            f"{str(distinct[first])[:40]!r} is not a number like the others; "
+            "mend it or leave the cell empty",
+        )
+    text = re.sub(rf"[^-+\de\n{mark}]", "", "\n".join(bare)).replace(",", ".")
+    values = np.array([*map(float, text.split()), np.nan])  # the last is for code −1, an empty cell
+    values[:-1] *= [np.nan if c in _NO_VALUE else 0.01 if c.endswith("%") else 1 for c in cells]
+    return values[codes]

@@ -1,0 +1,135 @@
+"""The answer of `jhmc estimate`, as text for people and as JSON for programs."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from jhmc import __version__
+from jhmc.data.result import Result, fraction, wrap
+from jhmc.data.series import Source, label
+from jhmc.inference.discrete.records import Estimate
+
+MAX_JUMPS = 10  # listed in the text; the JSON has them all
+MAX_EXAMPLES = 3
+
+
+def as_text(result: Result) -> str:
+    """At most 80 columns wide. `result.notes` are left to the caller."""
+    meaning = (
+        "Time is in years. mu includes the mean of jumps too small to detect; mean_return "
+        "includes all jumps."
+    )
+    if "kappa_variance_only" in result.names:
+        meaning += " The variance_only rows do not use the price, so no risk premium biases them."
+    findings = [wrap(finding, "- ") for finding in result.fit.findings]
+    sections = [
+        [wrap(text, f"{title:<10}") for title, text in _data(result)],
+        [result.table()],
+        [wrap(meaning)],
+        list(_jumps(result)),
+        ["Findings", *findings] if findings else ["The checks of fit found nothing to report."],
+    ]
+    return "\n\n".join(map("\n".join, sections))
+
+
+def _count(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'s' * (n != 1)}"
+
+
+def _some(examples: Sequence[str], total: int) -> str:
+    return ", ".join(examples) + ", ..." * (total > len(examples))
+
+
+def _describe(source: Source) -> str:
+    return f"{source}, read as a {source.unit}"
+
+
+def _data(result: Result) -> Iterator[tuple[str, str]]:
+    times, steps = result.timeline.times, result.steps
+    yield "Price", _describe(result.price)
+    yield "Variance", _describe(result.variance) if result.variance else "none: the price alone"
+    yield "Step", f"{fraction(steps.dt)} year ({steps.basis})"
+    span = f"{label(times[0])} to {label(times[-1])}"
+    usable = f"{result.usable_steps:,} ordinary steps make {result.years:.3g} years"
+    yield "Rows", f"{len(times):,} used, {span}; {usable}"
+    for dropped in result.dropped:
+        total = len(dropped.rows)
+        where = _some([str(row) for row in np.sort(dropped.rows)[:MAX_EXAMPLES]], total)
+        place = ("line" if result.price.file else "position") + "s" * (total > 1)
+        yield (
+            "Dropped",
+            f"{_count(total, 'row')} of {dropped.source} {dropped.reason} ({place} {where})",
+        )
+    if steps.breaks:
+        yield "Breaks", f"{_count(steps.breaks, 'step')} over nights and usual breaks, left out"
+    spans = [f"{label(times[i])} to {label(times[i + 1])}" for i in steps.gaps[:MAX_EXAMPLES]]
+    left_out = f"{_count(len(steps.gaps), 'step')} left out: {_some(spans, len(steps.gaps))}"
+    yield "Gaps", left_out if spans else "none"
+
+
+def _jumps(result: Result) -> Iterator[str]:
+    fit, ends = result.fit, result.timeline.times[1:]
+    total = len(fit.jump_steps)
+    if total:
+        largest = np.sort(np.argsort(-abs(fit.jump_sizes))[:MAX_JUMPS])
+        which = f" The {MAX_JUMPS} largest:" if total > MAX_JUMPS else ""
+        yield f"{_count(total, 'price jump')} found, {total / result.years:.3g} a year.{which}"
+        title = "date" if result.timeline.kind == "dates" else "time"
+        yield f"  {title:<20}{'jump in log S':>14}{'whole move':>12}"
+        log_price = result.observations.log_price
+        for i, size in zip(fit.jump_steps[largest], fit.jump_sizes[largest], strict=True):
+            yield f"  {label(ends[i]):<20}{size:>+14.4f}{log_price[i + 1] - log_price[i]:>+12.4f}"
+        if result.variance:
+            yield "A jump is the part of the move that the variance's own move does not explain."
+    else:
+        yield "No price jumps found."
+    if total := len(fit.variance_jump_steps):
+        dates = [label(time) for time in ends[fit.variance_jump_steps[:MAX_JUMPS]]]
+        yield wrap(f"{_count(total, 'variance jump')} found: {_some(dates, total)}")
+
+
+def as_json(result: Result) -> str:
+    """Strict JSON. A withheld estimate has null for each number, and a `reason`."""
+    fit, steps, times = result.fit, result.steps, result.timeline.times
+
+    def when(row: int) -> str | float:
+        return label(times[row]) if result.timeline.kind == "dates" else float(times[row])
+
+    def entry(name: str) -> dict[str, Any]:
+        if name in fit.estimates:
+            return {**fit.estimates[name]._asdict(), "reason": None}
+        return {**dict.fromkeys(Estimate._fields), "reason": fit.withheld[name]}
+
+    document = {
+        "estimates": {name: entry(name) for name in result.names},
+        "findings": fit.findings,
+        "notes": result.notes,
+        "diagnostics": fit.diagnostics,
+        "jumps": [
+            {"time": when(i + 1), "size": float(size)}
+            for i, size in zip(fit.jump_steps, fit.jump_sizes, strict=True)
+        ],
+        "variance_jumps": [{"time": when(i + 1)} for i in fit.variance_jump_steps],
+        "data": {
+            "price": asdict(result.price),
+            "variance": result.variance and asdict(result.variance),
+            "dt": steps.dt,
+            "dt_basis": steps.basis,
+            "rows": len(times),
+            "first": when(0),
+            "last": when(-1),
+            "ordinary_steps": result.usable_steps,
+            "years": result.years,
+            "breaks": steps.breaks,
+            "gaps": [{"from": when(i), "to": when(i + 1)} for i in steps.gaps],
+            "dropped": [
+                {"source": rows.source, "reason": rows.reason, "count": len(rows.rows)}
+                for rows in result.dropped
+            ],
+        },
+        "version": __version__,
+    }
+    return json.dumps(document, indent=2, allow_nan=False)
