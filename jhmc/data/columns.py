@@ -9,13 +9,14 @@ from jhmc.errors import InputError
 # Words of a column's name. "Vol" is missing on purpose: price sites use it for the volume.
 _DATE = {"date", "dates", "datetime", "timestamp", "datum", "fecha", "caldt"}
 _PRICE = {"close", "closing", "adjclose", "last", "price", "prices", "settle", "settlement"}
+_PRICE |= {"zamkniecie", "schluss", "schlusskurs"}  # Stooq's Polish site, and German banks
 _ADJUSTED = {"adj", "adjusted", "adjclose"}
 _NOT_THE_CLOSE = {"open", "high", "low", "prev", "previous", "change", "return", "volume", "time"}
 VARIANCE = {"variance"}
 VIX = {"vix", "vixcls"}
 VOLATILITY = {"volatility", *VIX}
 _LETTERS = {"t": "t", "s": "price", "log s": "price", "y": "variance", "var": "variance"}
-_DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
+DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
 
 
 def words(column: Column) -> set[str]:
@@ -57,20 +58,16 @@ def listing(columns: list[Column]) -> str:
     return ", ".join(repr(column.name) for column in columns[:12]) + ", ..." * (len(columns) > 12)
 
 
-def _starts_like(pattern: re.Pattern[str], column: Column) -> bool:
-    return any(pattern.match(str(cell)) for cell in column.cells.iloc[:3])
-
-
 def time_columns(table: Table, date: str | None) -> tuple[Column | None, Column | None]:
     """The column of dates or times, and that of times of day if they stand apart."""
-    clocks = [c for c in table.columns if _starts_like(TIME_OF_DAY, c)]
+    clocks = [c for c in table.columns if c.starts_like(TIME_OF_DAY)]
     rest = [c for c in table.columns if c not in clocks]
     times = [c for c in rest if words(c) & {"time", "t"}]
     found = (
         named(table.columns, date)
         if date is not None
         else [c for c in rest if words(c) & _DATE]
-        or [c for c in rest if has_days(c)]
+        or [c for c in rest if c.starts_like(DAY)]
         or times
         or named(rest, "day")
     )
@@ -79,12 +76,8 @@ def time_columns(table: Table, date: str | None) -> tuple[Column | None, Column 
     dates = only(found, table, "date", "--date COLUMN")
     clocks += [c for c in times if words(c) == {"time", ""} and c.cells.dtype.kind in "fiu"]
     clocks = [c for c in clocks if c is not dates]
-    timed = any(":" in str(cell) for cell in dates.cells.iloc[:3])
+    timed = dates.starts_like(re.compile(".*:"))
     return dates, clocks[0] if len(clocks) == 1 and not timed else None
-
-
-def has_days(column: Column) -> bool:
-    return _starts_like(_DAY, column)
 
 
 def _closes(columns: list[Column]) -> list[Column]:
@@ -102,4 +95,5 @@ def usual_variances(columns: list[Column]) -> list[Column]:
 def usual_prices(columns: list[Column]) -> list[Column]:
     """Closing prices, adjusted ones first; or else a lone column, as FRED's files have."""
     found = [c for c in columns if not words(c) & (VARIANCE | VOLATILITY | _NOT_THE_CLOSE | {"%"})]
-    return _closes(found) or (found if len(found) == 1 else [])
+    numeric = [c for c in found if c.starts_like()] or found
+    return _closes(found) or (numeric if len(numeric) == 1 else [])

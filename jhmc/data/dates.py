@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ _MONTH_FIRST = [f"%m-%d-{year}" for year in _YEARS]
 _CLEAR = ["%Y-%m-%d", "%Y%m%d", "%Y-%b-%d", "%Y-%m", "%b-%Y"]
 _CLEAR += [f"{order}-{year}" for order in ("%d-%b", "%b-%d") for year in _YEARS]
 
-_LOCAL_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _DAY_AND_TIME = re.compile(r"^(.*?)(?:[ T](\d\d?:.*))?$", re.MULTILINE)
 TIME_OF_DAY = re.compile(
     r"(?P<h>[01]?\d|2[0-4]):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d(\.\d+)?))? ?(?P<half>[AP]M)? ?"
@@ -30,11 +28,12 @@ TIME_OF_DAY = re.compile(
 
 def read_dates(cells: Any, clock: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
     """Dates from a pandas Series, with the time of day from `clock` if that is another."""
-    dates = (
-        Timeline("dates", _from_numbers(cells.to_numpy(float), refuse))
-        if cells.dtype.kind in "fiu"
-        else _from_text(cells, day_first, refuse)
-    )
+    if cells.dtype.kind == "M":
+        dates = Timeline("dates", cells.to_numpy("M8[us]"))
+    elif cells.dtype.kind in "fiu":
+        dates = Timeline("dates", _from_numbers(cells.to_numpy(float), refuse))
+    else:
+        dates = _from_text(cells, day_first, refuse)
     if clock is None:
         return dates
     if clock.dtype.kind in "fiu":  # as 93000 or 930
@@ -72,12 +71,6 @@ def _from_numbers(values: Any, refuse: Refuse) -> Times:
 
 
 def _from_text(cells: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
-    ends = [str(cell) for cell in (*cells.iloc[:1], *cells.iloc[-1:])]
-    if all(map(_LOCAL_ISO.fullmatch, ends)):  # the usual form of a long file, at pandas' speed
-        with suppress(ValueError):
-            parsed = pd.to_datetime(cells, format="ISO8601", cache=False)
-            if isinstance(parsed.dtype, np.dtype) and parsed.dtype.kind == "M":
-                return Timeline("dates", parsed.to_numpy("M8[us]"))
     # Few days and few times of day make up many rows, so each is parsed once.
     text = "\n".join(" ".join(str(cell).split()) for cell in cells.fillna("").tolist())
     parts = pd.DataFrame(_DAY_AND_TIME.findall(text), dtype=object)

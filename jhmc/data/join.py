@@ -34,18 +34,21 @@ def join(price: Series, variance: Series | None) -> Joined:
             "either of days or of times within the day"
         )
     given = [_by_day(series) for series in given]
-    # Two exchanges' local times are matched by the instant, where both say what it is.
-    utc = all(series.timeline.utc_offsets is not None for series in given)
+    if len({series.timeline.utc_offsets is None for series in given}) > 1:
+        raise InputError(
+            f"only one of {price.source} and {given[1].source} has a time zone; "
+            "give it to both, or write both in one local time"
+        )
     clean, dropped = [], []
     for series in given:
-        series, empty = _clean(series, utc)
+        series, empty = _clean(series)
         clean.append(series)
         if len(empty):
             source = series.source
             reason = f"with no value for {source.column!r}" if source.file else "with no value"
             dropped.append(Dropped(source.file or source.column, reason, empty))
 
-    keys = [instants(series.timeline, utc) for series in clean]
+    keys = [instants(series.timeline) for series in clean]
     if variance is None or np.array_equal(keys[0], keys[1]):
         return Joined(clean[0], clean[1] if variance else None, dropped, keys[0][:0])
     shared = [_among(keys[0], keys[1]), _among(keys[1], keys[0])]
@@ -64,10 +67,10 @@ def join(price: Series, variance: Series | None) -> Joined:
     return Joined(_take(clean[0], shared[0]), _take(clean[1], shared[1]), dropped, half_seen)
 
 
-def instants(timeline: Timeline, utc: bool = True) -> Times:
+def instants(timeline: Timeline) -> Times:
     """Times that a change of the clocks does not disturb, where the offsets are known."""
     offsets = timeline.utc_offsets
-    return timeline.times if offsets is None or not utc else timeline.times - offsets
+    return timeline.times if offsets is None else timeline.times - offsets
 
 
 def _joinable(price: Series, variance: Series) -> bool:
@@ -94,7 +97,7 @@ def _by_day(series: Series) -> Series:
     )
 
 
-def _clean(series: Series, utc: bool) -> tuple[Series, Rows]:
+def _clean(series: Series) -> tuple[Series, Rows]:
     """The rows that have a value, oldest first, and the numbers of those that have none."""
     source, values = series.source, series.values
     present, timed = ~np.isnan(values), np.isfinite(series.timeline.times)
@@ -109,7 +112,8 @@ def _clean(series: Series, utc: bool) -> tuple[Series, Rows]:
         problem = f"a {source.unit} cannot be {values[first]:g}; {remedy}"
         raise source.refusal(series.rows[first], problem)
     if (untimed := present & ~timed).any():
-        raise source.refusal(series.rows[untimed.argmax()], "no date; add it or remove the row")
+        lack = "date" if series.timeline.kind == "dates" else f"{series.timeline.column!r}"
+        raise source.refusal(series.rows[untimed.argmax()], f"no {lack}; add it or remove the row")
     if not present.any():
         remedy = "choose another column" if source.file else "give it some"
         if "price" not in source.unit:
@@ -119,7 +123,7 @@ def _clean(series: Series, utc: bool) -> tuple[Series, Rows]:
     empty = series.rows[timed & ~present]
     if not present.all():
         series = _take(series, present)
-    key = instants(series.timeline, utc)
+    key = instants(series.timeline)
     if not (key[1:] > key[:-1]).all():
         order = np.argsort(key, kind="stable")
         series, key = _take(series, order), key[order]

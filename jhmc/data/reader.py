@@ -89,16 +89,13 @@ def _sheet(table: Table, choices: Choices) -> _Sheet:
     dates, clock = names.time_columns(table, choices.date)
     rest = [c for c in table.columns if c is not dates and c is not clock and c.name != "#1"]
     if dates is None:
-        return _Sheet(table, Timeline("count", table.lines.astype(float)), rest)
+        return _Sheet(table, Timeline("count", np.arange(len(table.lines), dtype=float)), rest)
     source = Source(table.file, dates.name, "price")
-    words = names.words(dates)
-    first = dates.cells.iloc[:100].dropna()
-    numeric = dates.cells.dtype.kind in "fiu" or ("t" in words and not names.has_days(dates))
-    if numeric and ("t" in words or first.empty or not is_date_number(first.median())):
+    if not _holds_dates(dates):
         times = read_numbers(table, dates, source)
         # Whole numbers could as well count days, except in the files of `jhmc paths`.
-        fractions = (np.nan_to_num(times, posinf=0, neginf=0) % 1).any()
-        in_years = "t" in words and (fractions or names.named(rest, "log_S"))
+        fractions = (times > np.floor(times)).any()
+        in_years = "t" in names.words(dates) and (fractions or names.named(rest, "log_S"))
         timeline = Timeline("years" if in_years else "count", times)
     else:
         timeline = read_dates(
@@ -108,6 +105,19 @@ def _sheet(table: Table, choices: Choices) -> _Sheet:
             lambda row, problem: source.refusal(table.lines[row], problem),
         )
     return _Sheet(table, replace(timeline, column=dates.name), rest)
+
+
+def _holds_dates(column: Column) -> bool:
+    """Or else plain numbers: years, days or seconds from some start."""
+    words = names.words(column)
+    if "t" in words:
+        return column.starts_like(names.DAY)
+    if column.cells.dtype.kind not in "fiu":
+        return True
+    first = column.cells.iloc[:100].dropna()
+    typical = first.median() if len(first) else 0
+    # Seconds since midnight are the size of a spreadsheet's dates.
+    return is_date_number(typical) and (typical > 86400 or "date" in words or "time" not in words)
 
 
 def _one_path(table: Table, path: int | None) -> Table:

@@ -60,7 +60,7 @@ def find_steps(joined: Joined, dt: float | None) -> Steps:
             f"{source}: the rows are unevenly spaced, and only {usable} of {total} steps have "
             "the usual length; resample them to one regular step"
         )
-    if not steps.breaks and not len(steps.gaps):
+    if steps.clock is None:
         steps = replace(steps, gaps=np.flatnonzero(~steps.ordinary))
     if dt is None:
         return steps
@@ -72,16 +72,18 @@ def find_steps(joined: Joined, dt: float | None) -> Steps:
 
 def _middle(values: Any) -> float:
     """A median that is one of the values."""
-    return float(np.partition(values, (len(values) - 1) // 2)[(len(values) - 1) // 2])
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def _near(spacing: Any, step: float) -> NDArray[np.bool_]:
     return abs(spacing - step) <= TOLERANCE * step
 
 
-def _days_a_year(days: Times) -> int:
-    """365 where the market trades all week: 2 days in 7, against 1 in 5 or 6 for a Sunday."""
-    return 365 if np.mean(~np.is_busday(days)) > 0.24 else TRADING_DAYS
+def _trading_week(days: Times) -> list[bool]:
+    """Which days from Monday on are open: five at least, perhaps Sunday to Thursday, or all."""
+    seen = np.bincount((days.astype(np.int64) + 3) % 7, minlength=7)
+    busiest = np.argsort(-seen, kind="stable")[: max(5, int(np.sum(seen >= seen.max() / 2)))]
+    return [day in busiest for day in range(7)]
 
 
 def _days(days: Times, half_seen: Times) -> Steps:
@@ -94,12 +96,11 @@ def _days(days: Times, half_seen: Times) -> Steps:
         ordinary = _near(spacing, usual)
         mean = spacing[ordinary].mean()
         return Steps(mean / 365.25, f"{mean:.3g} calendar days, from the dates", ordinary)
-    if _days_a_year(days) == 365:
+    week = _trading_week(days)
+    if all(week):
         return Steps(1 / 365, "one calendar day, from the dates", spacing == 1)
 
-    # The trading week is read from the dates, since some run from Sunday to Thursday.
-    seen = np.bincount((days.astype(np.int64) + 3) % 7, minlength=7)
-    skipped = np.busday_count(days[:-1] + _DAY, days[1:], weekmask=seen > seen.max() / 2)
+    skipped = np.busday_count(days[:-1] + _DAY, days[1:], weekmask=week)
     ordinary = skipped <= MAX_HOLIDAY
     notes: tuple[str, ...] = ()
     if skipped[ordinary].sum() > MAX_HOLIDAY_SHARE * len(days) + MAX_HOLIDAY:
@@ -107,7 +108,7 @@ def _days(days: Times, half_seen: Times) -> Steps:
         notes = ("Too many weekdays are absent to be holidays, so each was taken as a gap.",)
     # A day with a price or a variance was no holiday.
     inside = half_seen[(days[0] < half_seen) & (half_seen < days[-1])]
-    ordinary[np.searchsorted(days, inside[np.is_busday(inside)]) - 1] = False
+    ordinary[np.searchsorted(days, inside[np.is_busday(inside, weekmask=week)]) - 1] = False
     return Steps(1 / TRADING_DAYS, "one trading day, from the dates", ordinary, notes=notes)
 
 
@@ -120,15 +121,18 @@ def _sessions(joined: Joined) -> Steps:
     ordinary = _near(spacing, usual)
     days = line.times.astype("M8[D]")
     since_midnight = (line.times - days)[:-1] / _SECOND
-    clock = np.rint((since_midnight - since_midnight.min()) / max(usual, 0.01)).astype(np.intp)
+    # Rounds to the nearest step, with no tie for hourly rows on the half hour.
+    clock = ((since_midnight - since_midnight.min()) / max(usual, 0.01) + 0.6).astype(np.intp)
 
     # Times of day that most sessions have: half days and stray rows do not change their number.
-    seen = np.bincount(clock[ordinary], minlength=clock.max() + 1)
-    in_session = seen > seen.max() / 2
-    count = max(1, int(in_session.sum()))
-    year = _days_a_year(days[np.flatnonzero(np.diff(days))]) if days[0] < days[-1] else TRADING_DAYS
-    overnight = (days[1:] != days[:-1]) & (spacing < 6 * 86400) & (year == TRADING_DAYS)
-    breaks = ~ordinary & (overnight | ~in_session[clock] & (spacing < 86400))
+    seen = np.bincount(clock[ordinary], minlength=1)
+    count = max(1, int(np.sum(seen > seen.max() / 2)))
+    new_day = days[1:] != days[:-1]
+    year = 365 if all(_trading_week(np.append(days[0], days[1:][new_day]))) else TRADING_DAYS
+    # A pause is usual if most sessions have one at that time of day.
+    paused = np.bincount(clock[~ordinary], minlength=clock.max() + 1)
+    regular = (paused > max(1, seen.max() / 2))[clock] | new_day & (year == TRADING_DAYS)
+    breaks = ~ordinary & regular & (spacing < (MAX_HOLIDAY + 4) * 86400)
     length = f"{usual / 60:g} min" if usual >= 60 else f"{usual:g} s"
     return Steps(
         1 / (year * count),

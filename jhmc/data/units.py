@@ -18,7 +18,7 @@ _UNITS: dict[Unit, tuple[float, int]] = {
 }
 # Factors between the price's own volatility and the one given. A volatility index may be twice
 # that of the trading hours, so short of FAR it takes a unit that fits much better to refuse.
-NEAR, FAR = 1.3, 3.0
+NEAR, FITS, FAR = 1.3, 2.0, 3.0
 SPLIT, ABSURD = 1.45, 500  # factors by which a dated price moves in one step
 _NORMAL_80 = 1.2816  # the 80th percentile of |Z|
 
@@ -48,7 +48,7 @@ def check_variance(log_price: Array, variance: Series, steps: Steps) -> None:
 
     miss = {unit: abs(math.log(ratio(unit))) for unit in _UNITS}
     best, noise = min(miss, key=miss.__getitem__), 3 / math.sqrt(len(used))
-    mends = miss[best] < min(miss[source.unit] / 2, math.log(FAR))
+    mends = miss[best] < min(miss[source.unit] / 2, math.log(FITS))
     if miss[source.unit] < math.log(NEAR if mends else FAR) + noise:
         return
     typical = float(np.median(values))
@@ -56,7 +56,8 @@ def check_variance(log_price: Array, variance: Series, steps: Steps) -> None:
     remedy = (
         f"It fits as a {best}: use {_options(source, best)}"
         if mends
-        else "No other unit fits: check that it is a year's variance of this price, and the step"
+        else "No other unit fits: check the step, and that it is a year's variance of the price "
+        "(of two files, give the prices first)"
     )
     raise InputError(
         f"{source} (typically {typical:.3g}) cannot be a {source.unit}: with a step of "

@@ -66,7 +66,7 @@ def _legend(ax: Axes) -> None:
         ncols=3,
         borderaxespad=0,
         borderpad=0.2,
-        handletextpad=0.2,
+        handletextpad=0.4,
         columnspacing=0.8,
     )
 

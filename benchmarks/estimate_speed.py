@@ -1,0 +1,102 @@
+"""Time `jhmc estimate` against `pandas.read_csv` alone, on the same two million rows.
+
+Run: python benchmarks/estimate_speed.py [ROWS]
+
+Each figure is the least CPU time of three runs, taken in turn. "Warm" is the function and its
+text in a running process; "cold" is a new process for each side, imports included.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from jhmc.data.estimate import estimate_files
+from jhmc.report.estimate import as_text
+
+SESSION = 390  # minutes
+REPEATS = 3
+
+
+def sample(rows: int, dt: float) -> tuple[np.ndarray, np.ndarray]:
+    """A market-sized variance and log price, by Euler steps: only the size matters here."""
+    rng = np.random.default_rng(1)
+    dW, dB = rng.normal(0, dt**0.5, (2, rows))
+    y, variance = 0.04, []
+    for shock in dW.tolist():
+        variance.append(y)
+        y = abs(y + 4 * (0.04 - y) * dt + 0.4 * y**0.5 * shock)
+    Y = np.array(variance)
+    moves = (0.08 - Y / 2) * dt + np.sqrt(Y) * (-0.7 * dW + 0.51**0.5 * dB)
+    return Y, np.log(100) + np.cumsum(moves) - moves
+
+
+def write_files(folder: Path, rows: int) -> dict[str, Path]:
+    dt = 1 / (252 * SESSION)
+    Y, log_S = sample(rows, dt)
+    day, minute = np.divmod(np.arange(rows), SESSION + 1)
+    times = np.busday_offset("2000-01-03", day) + (570 + minute).astype("m8[m]")
+    price = np.exp(log_S).round(4)
+    frames = {
+        "dated minutes, price and variance": {"date": times, "close": price, "variance": Y},
+        "dated minutes, price alone": {"date": times, "close": price},
+        "as `jhmc paths` writes": {
+            "path": 0,
+            "t": np.arange(rows) * dt,
+            "Y": Y,
+            "log_S": log_S,
+            "L": 0.0,
+            "jump": 0.0,
+        },
+    }
+    files = {name: folder / f"{i}.csv" for i, name in enumerate(frames)}
+    for name, columns in frames.items():
+        pd.DataFrame(columns).to_csv(files[name], index=False)
+    return files
+
+
+def cpu(job: Callable[[], object]) -> float:
+    def spent() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    start = spent()
+    job()
+    return spent() - start
+
+
+def python(code: str, *arguments: object) -> None:
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def compare(file: Path) -> dict[str, np.ndarray]:
+    pairs = {
+        "warm": (lambda: pd.read_csv(file), lambda: as_text(estimate_files(file))),
+        "cold": (
+            lambda: python("import sys, pandas; pandas.read_csv(sys.argv[1])", file),
+            lambda: python("from jhmc.cli.app import main; main()", "estimate", file),
+        ),
+    }
+    return {
+        kind: np.min([[cpu(job) for job in jobs] for _ in range(REPEATS)], axis=0)
+        for kind, jobs in pairs.items()
+    }
+
+
+def main(rows: int = 2_000_000) -> None:
+    print(f"{f'{rows:,} rows':<42}{'read_csv':>10}{'estimate':>10}{'ratio':>7}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, file in write_files(Path(folder), rows).items():
+            for kind, (reader, whole) in compare(file).items():
+                print(f"{name:<36}{kind:<6}{reader:>8.2f} s{whole:>8.2f} s{whole / reader:>7.1f}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

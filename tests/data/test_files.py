@@ -1,0 +1,279 @@
+"""Files as data vendors, spreadsheets and Windows write them."""
+
+import gzip
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from jhmc.data import table
+from jhmc.data.estimate import estimate, estimate_files
+from jhmc.errors import InputError
+from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions, simulate
+
+CLEAN, MARKET = csv(), frame()
+HEADER, *ROWS = CLEAN.splitlines()
+BODY = csv(header=False)
+VIX = 100 * np.sqrt(MARKET.Variance)
+many_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def cells(price="{:.2f}", variance="{:.7f}"):
+    return MARKET.assign(
+        Close=MARKET.Close.map(price.format), Variance=MARKET.Variance.map(variance.format)
+    )
+
+
+def dated(dates, **options):
+    return csv(MARKET.set_axis(pd.Index(dates, name="Date")), **options)
+
+
+def with_line(number, text):
+    lines = CLEAN.splitlines()
+    lines[number - 1] = text
+    return "\n".join(lines)
+
+
+SAME = {
+    "clean": CLEAN,
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "double spaced": CLEAN.replace("\n", "\r\r\n"),
+    "no last newline": CLEAN.rstrip(),
+    "newest first": csv(MARKET[::-1]),
+    "decimal commas": csv(sep=";", decimal=",", date_format="%d.%m.%Y"),
+    "quoted decimal commas": csv(decimal=","),
+    "thousands commas": csv(cells("{:,.2f}")),
+    "thousands points": csv(cells("{:,.2f}"), sep=";").translate(str.maketrans(",.", ".,")),
+    "thousands spaces": csv(cells("{:,.2f}"), sep=";").translate(str.maketrans(",.", "\xa0,")),
+    "dollars and percent": csv(cells("${:.2f}", "{:.5%}")),
+    "tabs": csv(sep="\t"),
+    "quoted": csv(quoting=1),
+    "spaces": CLEAN.replace(",", " , "),
+    "sep line": "sep=;\n" + csv(sep=";"),
+    "title": "Prices, daily,\n2019 to 2020\n\n" + CLEAN,
+    "units row": f"{HEADER}\n,USD,a year\n{BODY}",
+    "total row": CLEAN + ",,\nTotal,1,2\nSource: us\n",
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "letter case": "DATE,close,VARIANCE\n" + BODY,
+    "unnamed dates": ",Close,Variance\n" + BODY,
+    "numbered rows": csv(MARKET.reset_index()),
+    "dates last": csv(MARKET.reset_index().iloc[:, ::-1], index=False),
+    "adjusted": csv(MARKET.rename(columns={"Close": "Adj Close"}).assign(Close=1.0)),
+    "volatility": csv(MARKET[["Close"]].assign(Volatility=VIX / 100)),
+    "vix": csv(MARKET[["Close"]].assign(vix=VIX)),
+    "rescaled vix": csv(MARKET[["Close"]].assign(vix=VIX / 100)),
+    "serial dates": dated((DAYS - pd.Timestamp("1899-12-30")).days),
+    "unix dates": dated((DAYS - pd.Timestamp("1970-01-01")).days * 86400 + 52200),
+    "zoned dates": dated(DAYS.tz_localize("America/New_York")),
+    **{
+        form: csv(date_format=form)
+        for form in (
+            "%m/%d/%Y",
+            "%d/%m/%y",
+            "%Y%m%d",
+            "%d-%b-%y",
+            "%A, %B %d, %Y",
+            "%Y-%m-%d 16:00",
+        )
+    },
+    "yahoo": "Price,Close,High\nTicker,^GSPC,^GSPC\nDate,,\n" + BODY,
+    "fred": csv(MARKET[["Close"]], header=["SP500"], index_label="observation_date"),
+    "stooq": "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>,<VOL>\n"
+    + "".join(f"X.US,D,{day:%Y%m%d},000000,{price},5\n" for day, price in MARKET.Close.items()),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_a_file_gives_the_estimates_of_its_numbers(write, kind):
+    result = estimate_files(write(SAME[kind]))
+    assert_same(result)
+    assert (result.variance is None) == (kind in ("yahoo", "fred", "stooq"))
+    np.testing.assert_array_equal(result.timeline.times, DAYS.to_numpy("M8[D]"))
+
+
+def test_gzip(write):
+    assert_same(estimate_files(write(gzip.compress(CLEAN.encode()), "a.CSV.GZ")))
+    assert "cannot read a.gz" in refusal(
+        estimate_files, write(gzip.compress(CLEAN.encode())[:500], "a.gz")
+    )
+
+
+@pytest.mark.parametrize("mark", ["null", ".", "", "#N/A", " n/a "])
+def test_an_empty_holiday_is_reported_and_changes_nothing(write, mark):
+    result = estimate_files(write(with_line(21, f"{DAYS[19]:%F},{mark},{mark}")))
+    rest = MARKET.drop(DAYS[19]).to_numpy()
+    assert_same(result, estimate(*rest.T, dt=1 / 252))
+    assert [dropped.rows.tolist() for dropped in result.dropped] == [[21], [21]]
+
+
+def test_cboe_index_needs_options_and_joins_by_date(write):
+    prices = write(csv(MARKET[["Close"]]))
+    index = pd.DataFrame({"OPEN": 1.0, "CLOSE": VIX})
+    index.loc[pd.Timestamp("2018-12-31")] = 20.0
+    notice = '"Cboe data is compiled for convenience, without warranty",,\n'
+    cboe = write(notice + csv(index, date_format="%m/%d/%Y", index_label="DATE"), "cboe.csv")
+    assert "--volatility COLUMN --percent" in refusal(estimate_files, prices, cboe)
+    result = estimate_files(prices, cboe, volatility="close", percent=True)
+    assert_same(result)
+    assert [(d.source, d.rows.tolist()) for d in result.dropped] == [("cboe.csv", [303])]
+
+
+def test_yahoo_tickers_tell_columns_apart(write):
+    both = MARKET.assign(Variance=VIX, Other=1.0)
+    head = "Price,Close,Close,Close\nTicker,^GSPC,^VIX,SPY\nDate,,,\n"
+    file = write(head + csv(both, header=False))
+    assert "any of 'Close ^GSPC', 'Close SPY'; name it with --price" in refusal(
+        estimate_files, file
+    )
+    result = estimate_files(file, price="^gspc")
+    assert result.variance.column == "Close ^VIX"
+    assert_same(result)
+
+
+def test_price_only_leaves_even_a_faulty_variance_unread(write):
+    result = estimate_files(write(csv(MARKET.assign(Variance="x"))), price_only=True)
+    assert result.variance is None
+    assert_same(result)
+
+
+def test_a_column_that_may_be_a_volatility_is_pointed_out(write):
+    result = estimate_files(write(csv(MARKET[["Close"]].assign(vol=VIX))))
+    assert result.variance is None
+    assert "If 'vol' is its variance or volatility" in result.notes[0]
+
+
+REFUSED = {
+    "web page": ("<!DOCTYPE html>\n<html><body>Too many requests", "is a web page"),
+    "empty": ("", "no rows of numbers"),
+    "header alone": (HEADER, "no rows of numbers"),
+    "no header": (BODY, "no header"),
+    "utf-16": (CLEAN.encode("utf-16"), "save it as 'CSV UTF-8'"),
+    "latin-1": (with_line(250, ROWS[248] + "\xe9").encode("latin-1"), "not UTF-8"),
+    "zero": (with_line(7, "2019-01-09,0,0.04"), "'Close', line 7: a price cannot be 0"),
+    "negative": (with_line(7, "2019-01-09,9,-1"), "line 7: a variance cannot be -1"),
+    "infinite": (with_line(7, "2019-01-09,inf,0.04"), "line 7: a price cannot be inf"),
+    "word": (with_line(250, "2019-12-16,about 9,0.04"), "line 250: 'about 9' is not a number"),
+    "first word": ("Close,Y\nx,0.04\n" + csv(index=False, header=False), "line 2: 'x' is not"),
+    "twice": (with_line(9, ROWS[2]), "line 9: 2019-01-04 is there twice, also at line 4"),
+    "no such day": (with_line(9, "2019-02-30,9,0.04"), "line 9: '2019-02-30' is not a date"),
+    "no date": (with_line(9, ",9,0.04"), "line 9: no date"),
+    "early comma": (with_line(9, "2019-01-11,1,000.5,0.04"), "line 9: more cells"),
+    "late comma": (with_line(250, "2019-12-16,1,000.5,0.04"), "line 250: more cells"),
+    "open quote": (with_line(250, '2019-12-16,"9,0.04'), "line 250 leaves a quote open"),
+    "thousandfold": (with_line(9, "2019-01-11,1.001,0.04"), "check its decimal mark"),
+    "two prices": ("Date,Close,Price\n" + BODY, "any of 'Close', 'Price'"),
+    "two dates": (csv(MARKET.assign(date=DAYS)), "name it with --date"),
+    "undated": (csv(index=False), "with --dt, such as 1/252"),
+    "counted": (csv(MARKET.reset_index(drop=True), index_label="t"), "with --dt"),
+    "seconds": (csv(MARKET.set_axis(range(34200, 34500)), index_label="time"), "with --dt"),
+    "short": (csv(MARKET[:10]), "only 10 usable rows"),
+    "constant": (csv(MARKET.assign(Close=5)), "stands still"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_refusals_name_the_file_and_the_cause(write, kind):
+    content, cause = REFUSED[kind]
+    message = refusal(estimate_files, write(content))
+    assert "prices.csv" in message
+    assert cause in message
+
+
+def test_options_that_cannot_be_met(write):
+    file = write(CLEAN)
+    assert "cannot read nowhere.csv" in refusal(estimate_files, "nowhere.csv")
+    assert "not 3" in refusal(estimate_files, file, file, file)
+    assert "'Last' among 'Date', 'Close'" in refusal(estimate_files, file, price="Last")
+    assert "no column 'IV'" in refusal(estimate_files, file, volatility="IV")
+    assert "not both" in refusal(estimate_files, file, variance="a", volatility="b")
+    assert "--dt is 0" in refusal(estimate_files, file, dt="0")
+    assert "--dt: 'daily' is not a number" in refusal(estimate_files, file, dt="daily")
+    later = write(dated(DAYS + pd.Timedelta(weeks=200)), "later.csv")
+    assert "no time has both" in refusal(estimate_files, file, later)
+    undated = write(csv(index=False), "undated.csv")
+    assert "cannot join" in refusal(estimate_files, undated, undated, dt=1 / 252)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_the_size_limit_counts_unzipped_bytes(write, monkeypatch, name):
+    monkeypatch.setattr(table, "MAX_BYTES", len(CLEAN) - 1)
+    content = gzip.compress(CLEAN.encode()) if name.endswith("gz") else CLEAN
+    assert "over the limit" in refusal(estimate_files, write(content, name))
+
+
+def test_day_first_is_never_guessed(write):
+    months = pd.date_range("2001-01-01", periods=60, freq="MS")
+    file = write(csv(frame(months, 1 / 12), date_format="%d/%m/%Y"))
+    message = refusal(estimate_files, file)
+    assert "line 3: '01/02/2001' could be read either way; add --day-first" in message
+    result = estimate_files(file, day_first=True)
+    np.testing.assert_array_equal(result.timeline.times, months.to_numpy("M8[D]"))
+    american = write(SAME["%m/%d/%Y"])
+    assert "'01/14/2019' is not a day-first" in refusal(estimate_files, american, day_first=True)
+
+
+TIMES = sessions()
+MINUTES = frame(TIMES, 1 / (252 * 78))
+SINCE_1970 = (TIMES - pd.Timestamp("1970-01-01")).total_seconds().to_numpy()
+STAMPS = {
+    "iso": {"datetime": TIMES},
+    "american": {"Date": TIMES.strftime("%m/%d/%Y %I:%M:%S %p")},
+    "zoned": {"Datetime": TIMES.tz_localize("America/New_York")},
+    "apart": {"Date": TIMES.strftime("%d.%m.%Y"), "Time": TIMES.strftime("%H:%M")},
+    "stooq": {"<DATE>": TIMES.strftime("%Y%m%d"), "<TIME>": TIMES.strftime("%H%M%S")},
+    "milliseconds": {"timestamp": (SINCE_1970 * 1000).astype(np.int64)},
+    "serial": {"Date": (SINCE_1970 / 86400 + 25569).round(8)},
+}
+
+
+@pytest.mark.parametrize("kind", STAMPS)
+def test_times_of_day(write, kind):
+    result = estimate_files(write(csv(MINUTES.assign(**STAMPS[kind]), index=False)))
+    np.testing.assert_array_equal(result.timeline.times, TIMES.to_numpy("M8[us]"))
+    assert_same(result, estimate(MINUTES.Close, MINUTES.Variance))
+
+
+def test_a_faulty_time_in_a_long_file_is_named(write):
+    text = csv(MINUTES).replace("2021-03-19 10:00:00", "2021-03-19 10:61:00")
+    assert "line 719: '10:61:00' is not a time" in refusal(estimate_files, write(text))
+
+
+def test_sample_paths_are_read_as_written(write):
+    log_S, Y = simulate(dt=0.01, theta=2, kappa=0.5, sigma=1)
+    one = pd.DataFrame(
+        {"path": 0, "t": np.arange(300) * 0.01, "Y": Y, "log_S": log_S - 900, "L": 0.0, "jump": 0}
+    )
+    expected = estimate(log_S, Y, dt=0.01, log=True)
+    assert_same(estimate_files(write(csv(one, index=False))), expected)
+    two = write(csv(pd.concat([one.assign(Y=1.0), one.assign(path=1)]), index=False))
+    assert "paths 0 to 1; choose one with --path N" in refusal(estimate_files, two)
+    assert_same(estimate_files(two, path=1), expected)
+
+
+def test_without_dates_a_missing_value_is_a_gap_and_a_blank_line_is_not(write):
+    lines = csv(index=False).splitlines()
+    assert_same(estimate_files(write("\n\n".join(lines)), dt="1/252"))
+    lines[50] = ","
+    assert estimate_files(write("\n".join(lines)), dt="1/252").steps.gaps.tolist() == [48]
+
+
+@many_files
+@given(st.randoms(use_true_random=True), st.sampled_from(",;\t|"), st.sampled_from(".,"))
+def test_order_separator_and_decimal_mark_never_matter(write, random, separator, decimal):
+    shuffled = MARKET.sample(frac=1, random_state=random.getrandbits(32))
+    assert_same(estimate_files(write(csv(shuffled, sep=separator, decimal=decimal))))
+
+
+@many_files
+@given(
+    st.sampled_from(list(SAME)), st.integers(0, 120), st.text('01,;."\n\r -:/ex%\x1b', max_size=6)
+)
+def test_damage_is_refused_or_read_but_never_crashes(write, kind, at, damage):
+    text = SAME[kind]
+    with suppress(InputError):
+        result = estimate_files(write(text[:at] + damage + text[at + 2 :]))
+        assert np.isfinite(list(result.estimates.values())).all()

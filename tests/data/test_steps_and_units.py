@@ -1,0 +1,177 @@
+"""The step, the gaps and the units, through the function for arrays and series."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jhmc.data.estimate import estimate
+from tests.data.market import DAYS, assert_same, frame, refusal, sessions, simulate
+
+MARKET = frame()
+PRICE, VARIANCE = MARKET.Close, MARKET.Variance
+FIVE_MINUTES = 1 / (252 * 78)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "dt"),
+    [
+        ("B", 1 / 252),
+        (pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu"), 1 / 252),
+        ("D", 1 / 365),
+        ("W-FRI", 1 / 52),
+        ("BME", 1 / 12),
+        ("14D", 14 / 365.25),
+        ("h", 1 / (365 * 24)),
+    ],
+)
+def test_the_step_comes_from_the_dates(frequency, dt):
+    table = frame(pd.date_range("1990-01-01", periods=300, freq=frequency), dt)
+    steps = estimate(table.Close, table.Variance).steps
+    assert steps.dt == pytest.approx(dt)
+    assert steps.ordinary.all()
+
+
+def test_holidays_are_ordinary_and_a_closed_week_is_not():
+    easter, week = ["2019-04-19", "2019-04-22"], DAYS[200:205]
+    result = estimate(PRICE.drop(pd.to_datetime(easter)).drop(week))
+    assert result.timeline.times[~np.append(result.observations.ordinary, True)] == DAYS[199]
+    assert len(result.steps.gaps) == 1
+
+
+def test_a_day_with_only_a_price_is_no_holiday():
+    result = estimate(PRICE, VARIANCE.drop(DAYS[50]))
+    assert result.steps.gaps.tolist() == [49]
+    assert [(d.source, d.rows.tolist()) for d in result.dropped] == [("price", [50])]
+
+
+def test_too_many_absent_weekdays_are_gaps():
+    result = estimate(PRICE.drop(DAYS[3::7]))
+    assert len(result.steps.gaps) == len(DAYS[3::7])
+    assert "Too many weekdays" in result.notes[0]
+
+
+def test_nights_are_left_out_whatever_the_price_does_in_them():
+    table = frame(sessions(), FIVE_MINUTES)
+    result = estimate(table.Close, table.Variance)
+    assert result.steps.dt == pytest.approx(FIVE_MINUTES)
+    assert np.flatnonzero(~result.observations.ordinary).tolist() == list(range(78, 11 * 79, 79))
+    assert result.observations.clock[79:157].tolist() == list(range(78))
+    assert (result.steps.breaks, len(result.steps.gaps)) == (11, 0)
+    leaps = 1.05 ** (np.arange(len(table)) // 79)
+    assert_same(estimate(table.Close * leaps, table.Variance), result)
+
+
+def test_lunch_a_half_day_and_a_missing_row_leave_the_step_alone():
+    times = sessions(minutes=[*range(540, 691, 5), *range(750, 901, 5)])
+    steps = estimate(frame(times[:-20].delete(100), 1 / (252 * 60)).Close).steps
+    assert steps.dt == pytest.approx(1 / (252 * 60))
+    assert (steps.breaks, steps.gaps.tolist()) == (11 + 12, [99])
+
+
+def test_time_zones_are_joined_by_the_instant():
+    table = frame(sessions(), FIVE_MINUTES)
+    local = table.tz_localize("America/New_York")
+    expected = estimate(table.Close, table.Variance)
+    assert_same(estimate(local.Close, local.Variance.tz_convert("America/Chicago")), expected)
+    assert estimate(local.Close.tz_convert("UTC")).steps.dt == expected.steps.dt
+    assert "has a time zone" in refusal(estimate, local.Close, table.Variance)
+    assert "cannot join" in refusal(estimate, table.Close, VARIANCE)
+
+
+def test_ticks_are_refused():
+    seconds = np.random.default_rng(0).exponential(30, 300).cumsum()
+    ticks = PRICE.set_axis(DAYS[0] + pd.to_timedelta(seconds, "s"))
+    assert "unevenly spaced" in refusal(estimate, ticks)
+
+
+def test_dt_overrides_the_length_but_not_the_gaps():
+    result = estimate(PRICE.drop(DAYS[200:205]), dt="1/52")
+    assert (result.observations.dt, result.steps.gaps.tolist()) == (1 / 52, [199])
+    assert "the times give a step of 0.003968" in result.notes[0]
+
+
+@given(st.sets(st.integers(1, 298), max_size=20))
+def test_no_ordinary_step_spans_a_missing_value(missing):
+    variance = VARIANCE.to_numpy(copy=True)
+    variance[list(missing)] = np.nan
+    result = estimate(PRICE.to_numpy(), variance, dt=1 / 252)
+    kept = np.flatnonzero(~np.isnan(variance))
+    np.testing.assert_array_equal(result.observations.ordinary, np.diff(kept) == 1)
+
+
+@pytest.mark.parametrize(
+    "price",
+    [
+        PRICE[::-1],
+        PRICE.to_frame(),
+        PRICE.astype("Float64"),
+        PRICE.to_period("D"),
+        PRICE.set_axis(DAYS.date),
+        PRICE.set_axis(DAYS.strftime("%Y-%m-%d"))[::-1],
+        PRICE.tolist(),
+    ],
+)
+def test_series_of_every_kind(price):
+    assert_same(estimate(price, VARIANCE))
+
+
+def test_arrays_that_cannot_be_used():
+    price = PRICE.to_numpy()
+    assert "with dt, such as 1/252" in refusal(estimate, price)
+    assert "300 values and variance has 299" in refusal(estimate, price, price[1:], dt=1)
+    assert "shape (300, 2)" in refusal(estimate, MARKET)
+    assert "use estimate_files" in refusal(estimate, "prices.csv")
+    assert "not returns" in refusal(estimate, np.diff(price), dt=1)
+    numbered = MARKET.reset_index()
+    assert "different indexes" in refusal(estimate, numbered.Close, numbered.Variance[::-1], dt=1)
+
+
+def test_arrays_need_no_pandas():
+    code = (
+        "import sys; sys.modules['pandas'] = None\n"
+        "import numpy as np; from jhmc.data.estimate import estimate\n"
+        "print(estimate(np.random.default_rng(0).normal(0, .01, 99).cumsum(), dt=.01, log=True))"
+    )
+    assert "98 steps of 1/100" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+UNITS = {
+    "variance=...": VARIANCE,
+    "variance=..., percent=True": VARIANCE * 1e4,
+    "volatility=...": VARIANCE**0.5,
+    "volatility=..., percent=True": VARIANCE**0.5 * 100,
+}
+
+
+@pytest.mark.parametrize("claimed", UNITS)
+@pytest.mark.parametrize("true", UNITS)
+def test_wrong_units_are_refused_with_the_right_ones(true, claimed):
+    options = {claimed.split("=")[0]: UNITS[true], "percent": "percent" in claimed}
+    if true == claimed:
+        assert_same(estimate(PRICE, **options))
+    else:
+        remedy = refusal(estimate, PRICE, **options).split("use ")[1]
+        assert remedy.startswith((f"{true}.", f"{true} without"))
+        assert not remedy.startswith(f"{true}, percent")
+
+
+def test_a_days_variance_is_refused_unless_trusted():
+    assert "a year's variance" in refusal(estimate, PRICE, VARIANCE / 252)
+    trusted = estimate(PRICE, VARIANCE / 252, trust_units=True)
+    assert trusted.fit.diagnostics["scale"] == pytest.approx(252**0.5, rel=0.2)
+
+
+def test_a_large_variance_is_right_where_the_price_agrees():
+    log_S, Y = simulate(dt=0.01, theta=2, kappa=0.5, sigma=1)
+    assert estimate(log_S, Y, dt=0.01, log=True).variance.unit == "variance"
+    assert estimate(PRICE, VARIANCE * 2).fit.diagnostics["scale"] < 0.8  # an index's premium
+
+
+def test_a_split_and_filled_weekends_are_noted():
+    assert "on 2019-10-09" in estimate(PRICE / np.where(DAYS[200] <= DAYS, 2, 1)).notes[0]
+    assert "stands still in 29%" in estimate(PRICE.asfreq("D", "ffill")).notes[0]
