@@ -84,10 +84,6 @@ def estimate(
     print(as_json(result) if format is Format.json else as_text(result), flush=True)
     for note in result.notes:
         print(wrap(note, "Note: "), file=sys.stderr)
-    if plot:
-        from jhmc.report.figures.estimate import plot_estimate
-
-        print(f"Wrote {plot_estimate(result, plot)}", file=sys.stderr)
     if config:
         from shlex import quote
 
@@ -95,3 +91,7 @@ def estimate(
 
         write_study_config(result, config, overwrite=overwrite)
         print(f"Wrote {config}. Next: jhmc simulate {quote(str(config))}", file=sys.stderr)
+    if plot:
+        from jhmc.report.figures.estimate import plot_estimate
+
+        print(f"Wrote {plot_estimate(result, plot)}", file=sys.stderr)

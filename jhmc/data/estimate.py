@@ -98,6 +98,7 @@ def estimate_files(
     step = _step(dt, "--dt")
     choices = Choices(price, variance, volatility, percent, log, price_only, date, day_first, path)
     read = read_files([Path(file).expanduser() for file in files], choices)
+    trust_units |= read.simulated and not (dt or percent or volatility or variance or price)
     return _estimate(read.price, read.variance, step, trust_units, read.dropped, read.notes)
 
 

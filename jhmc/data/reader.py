@@ -37,6 +37,7 @@ class Reading:
     variance: Series | None
     dropped: list[Dropped]
     notes: list[str]
+    simulated: bool  # by `jhmc paths`, so in the model's units whatever its jumps do
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def read_files(paths: list[Path], choices: Choices) -> Reading:
         )
     tables = [sheet.table for sheet in sheets]
     dropped = [Dropped(t.file, "below the table", t.footer) for t in tables if len(t.footer)]
-    return Reading(price, variance, dropped, notes)
+    header = [column.name for column in sheet.table.columns]
+    simulated = header == ["path", "t", "Y", "log_S", "L", "jump"]
+    return Reading(price, variance, dropped, notes, simulated)
 
 
 def _sheet(table: Table, choices: Choices) -> _Sheet:

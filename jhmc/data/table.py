@@ -178,8 +178,9 @@ def _parse(
     body: io.BytesIO, separator: str, width: int, stamps: list[int], start: int, file: str
 ) -> Any:
     try:
-        # A column that is part numbers and part text is read again, cell by cell.
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            # A column that is part numbers and part text is read again, cell by cell.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
                 body,
                 sep=separator,
@@ -190,6 +191,8 @@ def _parse(
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that rows keep their line numbers
             )
+    except pd.errors.ParserWarning:
+        raise _too_many_cells(file, start + 1) from None
     except (pd.errors.ParserError, OverflowError) as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise _too_many_cells(file, start + int(found[1])) from None

@@ -249,6 +249,8 @@ def test_sample_paths_are_read_as_written(write):
     )
     expected = estimate(log_S, Y, dt=0.01, log=True)
     assert_same(estimate_files(write(csv(one, index=False))), expected)
+    jumpy = one.assign(log_S=log_S + np.random.default_rng(0).normal(size=300).cumsum())
+    assert estimate_files(write(csv(jumpy, index=False))).fit.diagnostics["scale"] > 3
     two = write(csv(pd.concat([one.assign(Y=1.0), one.assign(path=1)]), index=False))
     assert "paths 0 to 1; choose one with --path N" in refusal(estimate_files, two)
     assert_same(estimate_files(two, path=1), expected)

@@ -43,6 +43,7 @@ def plot_estimate(result: Result, file: str | PathLike[str]) -> Path:
                 axes[1].axhline(theta.value, color="black", ls="--", lw=0.8, label=r"$\hat\theta$")
         for ax, (name, z) in zip(axes[-len(fit.residuals) :], fit.residuals.items(), strict=True):
             _draw(ax, times[1:], z, f"{name} residual", None)
+            ax.lines[0].set_color("#7f8fa6")  # light enough for the bounds to show on it
             title = f"Standardised moves of the {name}" + ", without its jumps" * (name == "price")
             ax.set_title(title, loc="left")
             ax.axhline(-3, color="black", ls=":", lw=0.8)
