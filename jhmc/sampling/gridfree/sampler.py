@@ -1,0 +1,126 @@
+"""Draws of (Y_T, I1, I2) in a few long steps."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from jhmc.errors import InputError
+from jhmc.model.parameters import Model
+from jhmc.model.statistics import Array
+from jhmc.sampling.gridfree.bridge import Bridge
+from jhmc.sampling.gridfree.steps import Stretch, initial_X, plan
+from jhmc.sampling.gridfree.tables import Table
+from jhmc.sampling.streams import Role, stream
+
+BLOCK = 8000  # paths drawn from one stream; changing it changes every result
+
+
+class Integrals(NamedTuple):
+    """Y at T, ∫Y du and ∫du/Y over [0, T], with one entry for each path."""
+
+    Y_T: Array
+    I1: Array
+    I2: Array
+
+
+def sample_gridfree(
+    model: Model, T: float, paths: int, *, seed: int, steps: int | None = None
+) -> Integrals:
+    """Draw (Y_T, I1, I2) of the continuous-time process, on no grid.
+
+    Raising `paths` keeps the first ones. `steps` overrides the number of steps, which is
+    otherwise chosen for the accuracy stated in docs/gridfree.md. A path that leaves the tables
+    (below 1e-11 a step) is NaN. Raises `InputError` for parameters that need a grid.
+
+    >>> model = Model(theta=2, kappa=0.5, mu=0, feller_ratio=1, rho=0.5)
+    >>> Y_T, I1, I2 = sample_gridfree(model, 300, 100_000, seed=1)
+    """
+    for name, value, least in (("paths", paths, 1), ("seed", seed, 0)):
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} must be an int of at least {least}, not {value!r}")
+    sampler = GridFree(model, [T], steps)
+    result = np.empty((3, paths))
+    for block, first in enumerate(range(0, paths, BLOCK)):
+        drawn = sampler.draw(stream(seed, Role.W, block))
+        result[:, first : first + BLOCK] = drawn[0, :, : paths - first]
+    return Integrals(*result)
+
+
+class GridFree:
+    """The sampler for one model and its nested horizons.
+
+    It builds its tables once and never changes, so threads may share it. It can be pickled.
+    """
+
+    def __init__(self, model: Model, horizons: Sequence[float], steps: int | None = None) -> None:
+        stretches = plan(model, horizons, steps)
+        alike: dict[str, list[Stretch]] = {}
+        for stretch in stretches:
+            alike.setdefault(_length_key(stretch), []).append(stretch)
+        built = {key: _Step(model.feller_ratio - 1, group) for key, group in alike.items()}
+        self._route = [(built[_length_key(stretch)], stretch.steps) for stretch in stretches]
+        self._X0 = initial_X(model)
+        Y_per_X = model.theta / (2 * model.feller_ratio)
+        self._units = np.array([[Y_per_X], [Y_per_X / model.kappa], [1 / (Y_per_X * model.kappa)]])
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """One block of paths, of shape (horizons, 3, BLOCK): Y_T, I1 and I2 at each horizon."""
+        result = np.empty((len(self._route), 3, BLOCK))
+        root_X = np.full(BLOCK, math.sqrt(self._X0))
+        total_A, total_H = np.zeros((2, BLOCK))
+        for row, (step, count) in zip(result, self._route, strict=True):
+            for _ in range(count):
+                root_X, A, H = step.take(root_X, rng)
+                total_A += A
+                total_H += H
+            row[0], row[1], row[2] = root_X**2, total_A, total_H
+            row[0, np.isnan(total_H)] = np.nan
+        result *= self._units
+        return result
+
+
+def _length_key(stretch: Stretch) -> str:
+    return f"{stretch.h:.11e}"  # 0.3 − 0.2 and 0.1 share a table
+
+
+class _Step:
+    """One step, for all the stretches that have its length."""
+
+    def __init__(self, nu: float, stretches: list[Stretch]) -> None:
+        self.nu = nu
+        self.bridge = Bridge.over(stretches[0].h)
+        low, high = min(s.low for s in stretches), max(s.high for s in stretches)
+        self.table = Table.build(nu, self.bridge, low, high)
+
+    def take(self, root_X: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """From √X, draw √X′, then H given both ends, then A given all three."""
+        h, size = self.bridge.h, len(root_X)
+        # The draws of fixed cost come first, so that the cells of a sweep share them.
+        push, score, shock = rng.standard_normal((3, size))
+        coin = rng.random(size)
+
+        s = -math.expm1(-h)
+        radial = math.sqrt(s) * push + math.exp(-h / 2) * root_X
+        root_end = np.sqrt(radial**2 + s * _chi_squared(2 * self.nu + 1, size, rng))
+
+        zeta = np.log(root_X * root_end) + self.bridge.C
+        H, mean, variance = self.table.look_up(zeta, score)
+
+        more_mean, more_variance = self.bridge.tilt_moments(root_X, root_end)
+        excess = inverse_gaussian(mean + more_mean, variance + more_variance, shock, coin)
+        return root_end, h**2 / H + excess, H
+
+
+def _chi_squared(df: float, size: int, rng: np.random.Generator) -> Array:
+    # numpy's gamma sampler is several times slower at this shape, the critical case.
+    return rng.standard_normal(size) ** 2 if df == 1 else rng.chisquare(df, size)
+
+
+def inverse_gaussian(mean: Array, variance: Array, normal: Array, uniform: Array) -> Array:
+    """An inverse Gaussian draw. Unlike `Generator.wald`, it subtracts nothing."""
+    w = variance / 2 * (normal / mean) ** 2
+    q = 1 + w + np.sqrt(w * (w + 2))
+    return np.where(uniform * (1 + q) < q, mean / q, mean * q)

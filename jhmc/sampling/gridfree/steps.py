@@ -1,0 +1,110 @@
+"""How many steps each stretch between horizons takes, and what the sampler refuses."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from numbers import Integral
+from typing import NamedTuple
+
+from jhmc.errors import InputError
+from jhmc.model.parameters import Model
+from jhmc.sampling.gridfree.reach import zeta_range
+
+MAX_STEPS = 10_000  # in one stretch
+MAX_FELLER_RATIO = 1e6
+START_RANGE = (1e-6, 1e3)  # of y0/θ
+
+# Accuracy. The inverse Gaussian fits worst on steps of middling length, so avoid those.
+_SHORT = 2.5
+_LONG = 100.0
+_PER_HORIZON = 8
+
+# Double precision. The variance of A loses digits in proportion to z^1.5, and to F^1.5·h.
+_MAX_Z = 1e8
+_MAX_LOSS = 5e10
+_LONGEST = 1e8
+
+_USE_A_GRID = "use a grid, such as {scheme: chi2, dt: ...}"
+
+
+class Stretch(NamedTuple):
+    """The steps between two horizons: how many, their length, and the range of ζ on them."""
+
+    steps: int
+    h: float
+    low: float
+    high: float
+
+
+def choose_steps(
+    model: Model, horizons: Sequence[float], steps: int | None = None
+) -> tuple[int, ...]:
+    """The number of steps in each stretch between ascending horizons. It builds no table.
+
+    `steps`, from 1 to `MAX_STEPS`, sets the number for every stretch. Raises `InputError` for
+    anything that the sampler cannot draw.
+    """
+    return tuple(stretch.steps for stretch in plan(model, horizons, steps))
+
+
+def initial_X(model: Model) -> float:
+    return 2 * model.feller_ratio * model.y0 / model.theta
+
+
+def plan(model: Model, horizons: Sequence[float], steps: int | None) -> list[Stretch]:
+    """The stretches that end at each horizon, in time units of 1/κ."""
+    _check_model(model)
+    spans = list(pairwise([0.0, *horizons]))
+    if not spans or not all(start < end < math.inf for start, end in spans):
+        raise InputError("horizons must be positive and finite, and in ascending order")
+    if steps is not None and not (isinstance(steps, Integral) and 1 <= steps <= MAX_STEPS):
+        raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS}, or left out")
+    return [_stretch(model, start, end, steps) for start, end in spans]
+
+
+def _check_model(model: Model) -> None:
+    F, start = model.feller_ratio, model.y0 / model.theta
+    if not 1 <= F <= MAX_FELLER_RATIO:
+        why = "below 1, ∫du/Y can be infinite" if F < 1 else "above that, rounding spoils it"
+        raise InputError(
+            f"gridfree needs a Feller ratio 2θκ/σ² from 1 to {MAX_FELLER_RATIO:g} ({why}), and "
+            f"this one is {F:.13g}. Change sigma, or {_USE_A_GRID}"
+        )
+    if not START_RANGE[0] <= start <= START_RANGE[1]:
+        raise InputError(
+            f"gridfree needs y0/theta from {START_RANGE[0]:g} to {START_RANGE[1]:g}, and it is "
+            f"{start:g}. Move y0 nearer to theta, or {_USE_A_GRID}"
+        )
+
+
+def _stretch(model: Model, start: float, end: float, steps: int | None) -> Stretch:
+    F, length = model.feller_ratio, model.kappa * (end - start)
+    refusal = f"gridfree cannot sample from T = {start:.12g} to {end:.12g} in double precision"
+    longest = min(_LONGEST, _MAX_LOSS / F**1.5)
+    if length > MAX_STEPS * longest:
+        raise InputError(f"{refusal}: it is too long. Shorten it, or {_USE_A_GRID}")
+    fewest = _count(length, longest)
+    count = steps or max(fewest, _accurate_steps(model, length, model.kappa * end))
+    if count < fewest:
+        raise InputError(
+            f"{refusal} with steps: {steps}. Take at least {fewest}, leave steps out, "
+            f"or {_USE_A_GRID}"
+        )
+    h = length / count
+    if h * _MAX_Z > 1e-6:  # or else z is too large from any start, and h may have underflowed
+        low, high = zeta_range(F, initial_X(model), model.kappa * start, h, count)
+        if high <= math.log(_MAX_Z):
+            return Stretch(int(count), h, low, high)
+    remedy = "Take fewer steps" if steps and steps > 1 else "Lengthen it, raise sigma"
+    raise InputError(f"{refusal}: Y hardly moves in a step. {remedy}, or {_USE_A_GRID}")
+
+
+def _accurate_steps(model: Model, length: float, horizon: float) -> int:
+    if length >= _LONG:
+        return 1
+    return _count(length, min(_SHORT, horizon / _PER_HORIZON))
+
+
+def _count(length: float, longest: float) -> int:
+    """The fewest steps no longer than `longest`, give or take rounding."""
+    return max(1, math.ceil(length / longest - 1e-9))
