@@ -15,9 +15,24 @@ NO_MEMORY = (
 )
 NO_LEVEL = "the variance shows no clear pull towards a positive level; a longer series may show one"
 NO_CORRELATION = "its estimate does not lie between −1 and 1"
+NO_REVERSION = (
+    "the price alone does not show how fast the variance reverts (κ is not positive, or its "
+    "standard error is over half of it); add the variance, or use intraday prices"
+)
+NO_SIGMA = "the variance's own moves cannot be told from the sampling noise of squared returns"
+TOO_FEW = "there are too few unbroken stretches of rows to follow the variance from the price alone"
 
 CHANCE = 4.0  # standard errors
+MISFIT_KURTOSIS = 10
+COARSE = 1 / 60  # years: steps of a week or more
 RISK_PREMIUM = 2.576  # a test at 1%, since it has little power even on decades of data
+
+
+def too_short(years: int) -> str:
+    return (
+        f"from the price alone it takes {years} years of such rows; mean_variance is the average "
+        "variance over these"
+    )
 
 
 def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
@@ -35,7 +50,7 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
             f"which is 1 in the model). {cause} θ and σ describe the variance as given, not the "
             "price's own."
         )
-    if d["kurtosis"] > 10 and len(fit.variance_jump_steps):
+    if d["kurtosis"] > MISFIT_KURTOSIS and len(fit.variance_jump_steps):
         yield (
             f"The model does not fit: the variance jumps, on {len(fit.variance_jump_steps)} of "
             f"the steps. Its residuals have kurtosis {d['kurtosis']:.0f}, where the model gives "
@@ -111,10 +126,10 @@ def price_alone(fit: Fit, steps: Steps) -> Iterator[str]:
             f"Realised variance is {d['variance_ratio']:.2f} times its value at five times the "
             f"spacing, where the model gives 1. {cause} Use rows further apart."
         )
-    if share := d.get("overnight_share"):
+    if (share := d.get("overnight_share", 0)) > 0.005:
         yield (
             f"Nights carry {share:.0%} of the price's variance, and are left out of θ, σ, μ and "
-            "the mean return, which refer to trading hours alone. For whole days, multiply θ by "
+            "the means, which refer to trading hours alone. For whole days, multiply θ by "
             f"{1 / (1 - share):.3g} and σ by {(1 - share) ** -0.5:.3g}. κ, ρ and the Feller ratio "
             "need no change."
             if share < 1
@@ -128,6 +143,12 @@ def _either(fit: Fit, steps: Steps) -> Iterator[str]:
         yield (
             f"{len(fit.jump_steps) / steps.n:.0%} of the steps hold a jump. With so many, smaller "
             "ones pass for diffusion and bias the estimates; rows closer together would help."
+        )
+    if (d := fit.diagnostics)["years"] / steps.n > COARSE:
+        yield (
+            f"With rows this far apart, a jump under about {d['smallest_jump']:.2g} in the log "
+            "price passes for diffusion. Such jumps are counted in μ, shrink ρ, and from the price "
+            "alone inflate θ; the intervals do not allow for that. mean_return is not affected."
         )
     feller = fit.estimates.get("feller_ratio")
     if feller and feller.high < 1:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from jhmc.inference.discrete.records import Estimate
+from jhmc.model.parameters import PARAMETERS
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -31,6 +32,11 @@ class Answers:
     estimates: dict[str, Estimate] = field(default_factory=dict)
     withheld: dict[str, str] = field(default_factory=dict)
 
+    def in_order(self) -> dict[str, Estimate]:
+        """The estimates, with the model's parameters first."""
+        first = {name: self.estimates[name] for name in PARAMETERS if name in self.estimates}
+        return first | self.estimates
+
     def withhold(self, reason: str, *names: str) -> None:
         """The first reason given for a name stands."""
         for name in names:
@@ -42,9 +48,12 @@ class Answers:
         value: float,
         se: float,
         df: float,
-        scale: Literal["plain", "log", "atanh"] = "plain",
+        scale: Literal["plain", "log", "atanh", "correlation"] = "plain",
     ) -> None:
-        """Record an estimate, unless withheld. Its interval is symmetric on `scale`."""
+        """Record an estimate, unless withheld. Its interval is symmetric on `scale`.
+
+        "correlation" is "plain", cut off at ±1: for a ρ whose error does not shrink near ±1.
+        """
         if name in self.withheld:
             return
         value, reach = np.float64(value), np.array([-se, se]) * student95(df)
@@ -54,6 +63,8 @@ class Answers:
             low, high = np.tanh(np.arctanh(value) + reach / (1 - value**2))
         else:
             low, high = value + reach
+        if scale == "correlation":
+            low, high = max(low, -1), min(high, 1)
         estimate = Estimate(float(value), float(se), float(low), float(high))
         if all(map(math.isfinite, estimate)) and low < value < high:
             self.estimates[name] = estimate

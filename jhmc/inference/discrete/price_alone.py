@@ -4,22 +4,34 @@ A realised variance V is the variance plus sampling noise, and (3.11) would read
 fast mean reversion and a large σ. Every moment used here is one in which the noise cancels.
 """
 
+import math
+
 import numpy as np
 
 from jhmc.inference.discrete import findings
 from jhmc.inference.discrete.intervals import Answers
-from jhmc.inference.discrete.realised import Blocks, Periods, calendar, split, variance_ratio
+from jhmc.inference.discrete.realised import (
+    Blocks,
+    Periods,
+    Returns,
+    calendar,
+    split,
+    variance_ratio,
+)
 from jhmc.inference.discrete.records import Fit, Observations
-from jhmc.inference.discrete.steps import Steps, mean_return
+from jhmc.inference.discrete.steps import Mask, Steps, mean_return, threshold
 from jhmc.model.statistics import Array
 
 GROUPS = 20  # of the jackknife
+MIN_BLOCKS = 3 * GROUPS
+MIN_SIGNAL = 30  # weaker instruments pull κ and σ up, and small errors then come by luck
+USUAL_KAPPA = 4.0  # of equity indices; it only sets the first choice of blocks
 DYNAMICS = ("kappa", "sigma", "rho", "feller_ratio")
 
 
-def _past(values: Array, keep: float) -> Array:
+def _past(values: Array) -> Array:
     """For each block, an exponentially weighted mean of the blocks before it."""
-    weights = (1 - keep) * keep ** np.arange(24)
+    weights = 0.5 ** np.arange(1, 25)
     return np.convolve(values, np.append(0, weights))[: len(values)]
 
 
@@ -43,15 +55,20 @@ def _moments(columns: Array, w: Array) -> tuple[Array, Array]:
     return mean, sums[1:, 1:] / sums[0, 0] - mean[:, None] * mean
 
 
+def _runs(b: Blocks, k: int) -> Mask:
+    """For each block but the last k, whether it and the next k were all seen."""
+    return np.convolve(b.seen > 0, np.ones(k + 1), "valid") > k + 0.5
+
+
 def _dynamics(b: Blocks, k: int) -> dict[str, Array]:
     """The estimates on the whole sample, and then on each sample of the jackknife."""
     h, seen, n = b.h, b.seen > 0, len(b.V) - k
     level = np.average(b.V, weights=b.seen)
     V = np.where(seen, b.V - level, 0)
     R = np.where(seen, b.R - np.average(b.R, weights=b.seen), 0)
-    Z, Q = _past(V, 0.5), _past(R, 0.5)
+    Z, Q = _past(V), _past(R)
     ahead = np.convolve(V, np.ones(k) / k, "valid")[1:]
-    whole = np.convolve(seen, np.ones(k + 1), "valid") > k + 0.5
+    whole = _runs(b, k)
     columns = np.array([V[:n], V[1 : n + 1], V[k:], ahead, Z[:n], Q[:n], R[:n], b.N[:n]])[:, whole]
     now, after, far, mean_ahead, z, q, r, night = range(8)
     plain_mean, plain = _moments(columns[:3], np.ones(columns.shape[1]))
@@ -60,7 +77,9 @@ def _dynamics(b: Blocks, k: int) -> dict[str, Array]:
     # Past variances and returns foretell the variance, and know nothing of V's noise.
     on_z = cov[q, q] * cov[z, now] - cov[z, q] * cov[q, now]
     on_q = cov[z, z] * cov[q, now] - cov[z, q] * cov[z, now]
-    phi = (on_z * cov[z, after] + on_q * cov[q, after]) / (on_z * cov[z, now] + on_q * cov[q, now])
+    foretold = on_z * cov[z, now] + on_q * cov[q, now]
+    phi = (on_z * cov[z, after] + on_q * cov[q, after]) / foretold
+    explained = foretold / (cov[now, now] * (cov[z, z] * cov[q, q] - cov[z, q] ** 2))
     kappa, theta = -np.log(phi) / h, level + plain_mean[now]
     g = (1 - phi) / (kappa * h)
 
@@ -83,53 +102,102 @@ def _dynamics(b: Blocks, k: int) -> dict[str, Array]:
     if b.N.any():
         # If a share f of the variance's move comes overnight, days show ρ√(1 − f) and nights ρ√f.
         rho = np.copysign(np.hypot(rho, leverage(night, np.sqrt(cov[night, night]))), rho)
-    feller = 2 * theta * kappa / sigma**2
-    return {"theta": theta, "kappa": kappa, "sigma": sigma, "rho": rho, "feller_ratio": feller}
+    return {
+        "theta": theta,
+        "kappa": kappa,
+        "sigma": sigma,
+        "rho": rho,
+        "feller_ratio": 2 * theta * kappa / sigma**2,
+        "signal": explained * columns.shape[1],  # χ² with 2 degrees of freedom if Y is constant
+    }
 
 
 def _jackknife(samples: Array) -> float:
     return np.sqrt((len(samples) - 2) * samples[1:].var())
 
 
+def _block_length(dt: float, kappa: float) -> float:
+    """The h at which V's sampling noise is about as large as the variance's own move."""
+    return math.sqrt(1.6 * dt / kappa)
+
+
+def _samples(periods: Periods, dt: float, k: int) -> dict[str, Array] | None:
+    """`_dynamics` on blocks that suit the data, or None if there are too few blocks."""
+    samples, kappa = None, USUAL_KAPPA
+    for _ in range(2):
+        blocks = periods.blocks(_block_length(dt, kappa))
+        if len(blocks.V) < MIN_BLOCKS or np.count_nonzero(_runs(blocks, k)) < MIN_BLOCKS:
+            break
+        samples = _dynamics(blocks, k)
+        kappa = samples["kappa"][0]
+        # Blocks are changed only for a κ far from the usual: tuning them to noise costs coverage.
+        if not (0 < kappa < USUAL_KAPPA / 4 or kappa > USUAL_KAPPA * 4):
+            break
+        kappa = max(kappa, USUAL_KAPPA / 16)
+    return samples
+
+
+def _report(answers: Answers, samples: dict[str, Array], theta: float, years: float) -> None:
+    value = {name: x[0] for name, x in samples.items()}
+    se = {name: _jackknife(x) for name, x in samples.items()}
+    if not value["signal"] > MIN_SIGNAL:
+        answers.withhold(findings.NO_SIGMA, *DYNAMICS)
+    elif not se["kappa"] < value["kappa"] / 2:
+        answers.withhold(findings.NO_REVERSION, *DYNAMICS)
+    elif not math.isfinite(se["sigma"]):
+        answers.withhold(findings.NO_SIGMA, "sigma", "rho", "feller_ratio")
+    else:
+        # The jackknife misses the memory between its stretches; the model's formula, V's noise.
+        se["theta"] = max(se["theta"], value["sigma"] * np.sqrt(theta / years) / value["kappa"])
+    if not abs(value["rho"]) < 1:
+        answers.withhold(findings.NO_CORRELATION, "rho")
+    answers.give("theta", theta, se["theta"], GROUPS - 1, "log")
+    answers.give("kappa", value["kappa"], se["kappa"], GROUPS - 1)
+    answers.give("sigma", value["sigma"], se["sigma"], GROUPS - 1, "log")
+    answers.give("rho", value["rho"], se["rho"], GROUPS - 1, "correlation")
+    answers.give("feller_ratio", value["feller_ratio"], se["feller_ratio"], GROUPS - 1, "log")
+
+
+def _mu(returns: Returns, theta: float, dt: float) -> tuple[float, float]:
+    """μ and its standard error."""
+    # Stricter than for the jumps that are reported: one that stays in biases μ, while losing
+    # both tails of the diffusion alike does not.
+    limit = threshold(len(returns.jumps), false_alarms=5, least=3.25)
+    kept = np.abs(returns.standardised) < limit
+    time = returns.exposure @ kept * dt
+    return float(returns.diffusion @ kept / time + theta / 2), float(np.sqrt(theta / time))
+
+
 def fit_price_alone(obs: Observations, steps: Steps) -> Fit:
     dt, n, years = obs.dt, steps.n, steps.n * obs.dt
     days = calendar(obs, steps)
-    intraday = days.length > 1
-    periods = max(1, round(np.sqrt(0.4 / dt) / days.length))
-    returns = split(steps.returns, steps.clock, max(20, 2 * periods * days.length))
-    sums = Periods(returns, days, dt)
-    blocks = sums.blocks(periods)
+    block = max(days.length, round(_block_length(dt, USUAL_KAPPA) / dt))
+    returns = split(steps.returns, steps.clock, reach=min(max(20, 2 * block), n))
+    periods = Periods(returns, days, dt)
     r, time = returns.diffusion, returns.exposure.sum() * dt
     theta = r @ r / time
 
     answers = Answers()
-    least = 5 if intraday else 10
-    if years < 0.97 * least or np.count_nonzero(blocks.seen) < 4 * GROUPS:
-        answers.withhold(f"from the price alone it takes {least} years of data", "theta", *DYNAMICS)
+    least, k = (5, 6) if days.length > 1 else (10, 4)
+    if len(periods.nights) * periods.h < 0.97 * least:  # a calendar year may have under 252 days
+        answers.withhold(findings.too_short(least), "theta", *DYNAMICS)
+    elif (samples := _samples(periods, dt, k)) is None:
+        answers.withhold(findings.TOO_FEW, "theta", *DYNAMICS)
     else:
-        samples = _dynamics(blocks, 6 if intraday else 4)
-        value = {name: x[0] for name, x in samples.items()}
-        se = {name: _jackknife(x) for name, x in samples.items()}
-        if not se["kappa"] < value["kappa"] / 2:
-            answers.withhold("the price shows too little of the variance's moves", *DYNAMICS)
-        if not abs(value["rho"]) < 1:
-            answers.withhold(findings.NO_CORRELATION, "rho")
-        answers.give("theta", theta, se["theta"], GROUPS - 1, "log")
-        answers.give("kappa", value["kappa"], se["kappa"], GROUPS - 1)
-        answers.give("mu", r.sum() / time + theta / 2, np.sqrt(theta / time), n - 1)
-        answers.give("sigma", value["sigma"], se["sigma"], GROUPS - 1)
-        answers.give("rho", value["rho"], se["rho"], GROUPS - 1)
-        answers.give("feller_ratio", value["feller_ratio"], se["feller_ratio"], GROUPS - 1, "log")
-    answers.give("mu", r.sum() / time + theta / 2, np.sqrt(theta / time), n - 1)
+        _report(answers, samples, theta, years)
+    answers.give("mu", *_mu(returns, theta, dt), n - 1)
     answers.give("mean_return", *mean_return(steps.returns, dt), n - 1)
+    squares = r * r
+    answers.give("mean_variance", theta, np.sqrt(2 / 3 * squares @ squares) / time, n - 1, "log")
 
     ratio, ratio_se = variance_ratio(r)
     diagnostics = {"years": years, "variance_ratio": ratio, "variance_ratio_se": ratio_se}
+    diagnostics["smallest_jump"] = returns.limit * np.sqrt(theta * dt)
     if days.nights is not None:
-        overnight = sums.sums[3] @ sums.sums[3] / (len(days.nights) - 1)
-        diagnostics["overnight_share"] = overnight / (overnight + theta * sums.h)
+        overnight = periods.nights @ periods.nights / (len(days.nights) - 1)
+        diagnostics["overnight_share"] = overnight / (overnight + theta * periods.h)
     result = Fit(
-        answers.estimates,
+        answers.in_order(),
         answers.withheld,
         jump_steps=steps.numbers(returns.jumps),
         jump_sizes=steps.returns[returns.jumps],

@@ -26,6 +26,7 @@ class Returns(NamedTuple):
     diffusion: Array  # 0 at a jump
     exposure: Array  # the variance that a step gathers, as a multiple of Y·dt; 0 at a jump
     standardised: Array
+    limit: float  # the standardised size from which a return is a jump
 
 
 class Blocks(NamedTuple):
@@ -48,13 +49,15 @@ def calendar(obs: Observations, steps: Steps) -> Calendar:
     opens = np.append(True, np.diff(steps.clock) <= 0)
     first = np.flatnonzero(opens)
     last = np.append(first[1:], steps.n) - 1
-    # Short days and missing bars only ever shorten a day.
-    length = np.quantile(steps.clock[last] - steps.clock[first] + 1, 0.75, method="higher")
+    # A full day has the times that most days have, whatever the short days and the lunch breaks.
+    seen = np.bincount(steps.clock)
+    length = int(np.count_nonzero(seen > seen.max() / 2))
     nights = np.append(obs.log_price[place[first[1:]]] - obs.log_price[place[last[:-1]] + 1], 0)
-    return Calendar(np.cumsum(opens) - 1, int(length), nights if nights.any() else None)
+    closes = np.count_nonzero(nights) > len(nights) / 4  # a bar missing at midnight is no night
+    return Calendar(np.cumsum(opens) - 1, length, nights if closes else None)
 
 
-def _around(values: Array, reach: int) -> Array:
+def _around(values: Array | Mask, reach: int) -> Array:
     """The sum of the `reach` values on each side of each value."""
     total = np.zeros(len(values) + 2 * reach + 1)
     np.cumsum(values, out=total[reach + 1 : -reach])
@@ -77,7 +80,7 @@ def split(r: Array, clock: Index | None, reach: int) -> Returns:
     sd = np.sqrt((_around(square * calm, reach) + sd * sd) / (_around(calm, reach) + 1))
     jumps = size > limit * sd
     exposure = np.where(jumps, 0.0, 1.0 if pattern is None else pattern)
-    return Returns(jumps, np.where(jumps, 0, r), exposure, level / sd)
+    return Returns(jumps, np.where(jumps, 0, r), exposure, level / sd, limit)
 
 
 class Periods:
@@ -87,12 +90,14 @@ class Periods:
         r = returns.diffusion
         self.h = days.length * dt
         sums = [np.bincount(days.period, x) for x in (r * r, r, returns.exposure / days.length)]
-        nights = np.zeros(len(sums[0]))
+        self.nights: Array = np.zeros(len(sums[0]))
         if days.nights is not None:
-            nights = split(days.nights, None, reach=20).diffusion
-        self.sums = np.array([*sums, nights])
+            self.nights = split(days.nights, None, reach=20).diffusion
+        self.sums = np.array([*sums, self.nights])
 
-    def blocks(self, periods: int) -> Blocks:
+    def blocks(self, h: float) -> Blocks:
+        """Blocks of about that length."""
+        periods = max(1, round(h / self.h))
         starts = np.arange(0, self.sums.shape[1], periods)
         squares, total, seen, nights = np.add.reduceat(self.sums, starts, axis=1)
         seen /= periods

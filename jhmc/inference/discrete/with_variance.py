@@ -1,7 +1,7 @@
 """The estimator from price and variance: (3.11), remade for steps of a finite length h.
 
 Over a step from y, the variance moves by (a − by)h + e, where b = (1 − exp(−κh))/h and a = θb.
-That is exact for any h. The return x = Δlog S + h(Y + Y′)/2 / 2 is μh + u, plus the jumps. Both e
+That is exact for any h. The return x = Δlog S + h(Y + Y′)/4 is μh + u, plus the jumps. Both e
 and u have variances in proportion to one level, which replaces the paper's Y in the weights.
 """
 
@@ -23,7 +23,7 @@ from jhmc.inference.discrete.steps import (
 )
 from jhmc.model.statistics import Array
 
-ROUNDS = 3  # of weights, jumps and drift in turn; more move no estimate by a tenth of its error
+ROUNDS = 3  # of weights, jumps and drift in turn
 
 
 class Line:
@@ -55,6 +55,7 @@ class Solution(NamedTuple):
     x: Array  # with the expected return in place of each jump
     surprise: Array  # each return less what the variance's move predicts
     jumps: Mask
+    smallest_jump: float  # that would be found on an average step
 
 
 def _level(y: Array, ah: float, bh: float, least: float) -> Array:
@@ -84,18 +85,19 @@ def _solve(y: Array, dy: Array, raw: Array, ybar: Array, pattern: Array | None) 
         surprise = raw - mu_h - eu / ee * e
         scaled = np.abs(surprise / room)
         calm = np.where(jumps, 0, scaled)
-        jumps = scaled > limit * np.sqrt(calm @ calm / (len(y) - np.count_nonzero(jumps)))
+        cut = limit * np.sqrt(calm @ calm / (len(y) - np.count_nonzero(jumps)))
+        jumps = scaled > cut
         x = raw.copy()
         x[jumps] -= surprise[jumps]
         mu_h = line.w @ x / line.total
         beta = eu / uu if uu > 0 else 0.0
         ah, bh = line.fit(dy - beta * (x - mu_h))
-    return Solution(line, ah, bh, mu_h, beta, x, surprise, jumps)
+    return Solution(line, ah, bh, float(mu_h), float(beta), x, surprise, jumps, cut * room.mean())
 
 
 def _norm(shares: Array) -> float:
     """The standard error of an estimate, from the steps' uncorrelated shares in its error."""
-    return np.sqrt(shares @ shares * len(shares) / (len(shares) - 3))
+    return np.float64(np.sqrt(shares @ shares * len(shares) / (len(shares) - 3)))
 
 
 class Drift:
@@ -127,7 +129,7 @@ def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
     pattern = None
     if steps.clock is not None:
         pattern = time_of_day(raw / np.sqrt(ybar + ybar.mean() / 100), steps.clock)
-    line, ah, bh, mu_h, beta, x, surprise, jumps = _solve(y, dy, raw, ybar, pattern)
+    line, ah, bh, mu_h, beta, x, surprise, jumps, smallest = _solve(y, dy, raw, ybar, pattern)
 
     e, u = dy - ah + bh * y, x - mu_h
     d_mu_h = line.w * u / line.total
@@ -145,9 +147,8 @@ def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
     z /= e_size
     sigma = e_size / np.sqrt(h * g * (1 + phi) / 2)
     z2 = z * z
-    d_log_sigma = (z2 - z2.mean()) / (2 * n) + d_bh * (1 / kappa_h - 2 * phi**2 / (1 - phi**2)) / (
-        2 * phi
-    )
+    through_kappa = (1 / kappa_h - 2 * phi**2 / (1 - phi**2)) / (2 * phi)  # ∂log σ/∂bh
+    d_log_sigma = (z2 - z2.mean()) / (2 * n) + through_kappa * d_bh
     q[jumps] = 0
     calm_z = np.where(jumps, 0, z)
     calm = n - np.count_nonzero(jumps)
@@ -180,12 +181,20 @@ def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
         z /= z_pattern
         q /= np.sqrt(pattern)
         z2 = z * z
-    leaps = _variance_jumps(z, z_pattern * e_size, y_next, e, jumps, (raw - mu_h) * root_w / u_size)
+    kurtosis = n * (z2 @ z2) / z2.sum() ** 2
+    leaps = _too_large(z, z_pattern * e_size, y_next, e)
+    # A price that merely failed to follow a wild variance did not jump. Where the variance is
+    # known to jump, a smaller move of it is enough to doubt the price's.
+    at = np.flatnonzero(jumps)
+    price_move = np.abs(raw[at] - mu_h) * root_w[at] / u_size
+    wild = 2.0 if kurtosis > findings.MISFIT_KURTOSIS else 4.5
+    leaps[at] |= np.abs(z[at]) > np.maximum(price_move, wild)
     diagnostics = {
         "years": n * h,
         "scale": u_size / np.sqrt(h),
         "scale_se": u_size / np.sqrt(h) * np.sqrt((q2 @ q2 / calm - 1) / (4 * calm)),
-        "kurtosis": n * (z2 @ z2) / z2.sum() ** 2,
+        "smallest_jump": smallest,
+        "kurtosis": kurtosis,
         "risk_premium_z": (bh_alone - bh) / _norm(alone.d_bh - d_bh),
         "correlation_variance_late": q[:-1] @ z[1:] / n,
         "correlation_variance_early": q[1:] @ z[:-1] / n,
@@ -206,18 +215,12 @@ def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
     return result
 
 
-def _variance_jumps(
-    z: Array, size: Array | float, y_next: Array, e: Array, jumps: Mask, q: Array
-) -> Mask:
-    """The steps on which the variance moved by more than its diffusion can."""
+def _too_large(z: Array, size: Array | float, y_next: Array, e: Array) -> Mask:
+    """The steps on which the variance moved by more than its diffusion can. `size` is σ√h."""
     limit = threshold(len(z), false_alarms=0.01, least=5)
-    at = np.flatnonzero(np.abs(z) > 3.5)
+    large = np.abs(z) > limit
+    at = np.flatnonzero(large)
     # Near 0, z has a long upper tail under the model itself. The move of √Y has none.
     root = np.sqrt(y_next[at]) - np.sqrt(np.maximum(y_next[at] - e[at], 0))
-    root = 2 * np.abs(root) / np.broadcast_to(size, z.shape)[at]
-    large = (np.abs(z[at]) > limit) & (root > limit - 0.5)
-    # A price that merely failed to follow a wild variance did not jump.
-    unfollowed = jumps[at] & (np.abs(z[at]) > np.abs(q[at]))
-    leaps = np.zeros(len(z), dtype=bool)
-    leaps[at] = large | unfollowed
-    return leaps
+    large[at] = 2 * np.abs(root) / np.broadcast_to(size, z.shape)[at] > limit - 0.5
+    return large
