@@ -15,14 +15,14 @@ MAX_FELLER_RATIO = 1e6
 START_RANGE = (1e-6, 1e3)  # of y0/θ
 
 # Accuracy. The inverse Gaussian fits worst on steps of middling length, so avoid those.
-_SHORT = 2.5
-_LONG = 100.0
-_PER_HORIZON = 8
+_SHORT = 2.5  # the longest of the short steps
+_LONG = 100.0  # a stretch of this length takes one step
+_PER_HORIZON = 8  # a short step is at most this small a part of its horizon
 
-# Double precision. The variance of A loses digits in proportion to z^1.5, and to F^1.5·h.
+# Double precision. The variance of A is what remains when terms of size z, or F·h, cancel.
 _MAX_Z = 1e8
-_MAX_LOSS = 5e10
-_LONGEST = 1e8
+_MAX_F_H = 1e10
+_SHORTEST, _LONGEST = 1e-12, 1e8
 
 _USE_A_GRID = "use a grid, such as {scheme: chi2, dt: ...}"
 
@@ -80,26 +80,26 @@ def _check_model(model: Model) -> None:
 def _stretch(model: Model, start: float, end: float, steps: int | None) -> Stretch:
     F, length = model.feller_ratio, model.kappa * (end - start)
     refusal = f"gridfree cannot sample from T = {start:.12g} to {end:.12g} in double precision"
-    longest = min(_LONGEST, _MAX_LOSS / F**1.5)
-    if length > MAX_STEPS * longest:
-        raise InputError(f"{refusal}: it is too long. Shorten it, or {_USE_A_GRID}")
+    longest = min(_LONGEST, _MAX_F_H / F)
+    if not _SHORTEST <= length <= MAX_STEPS * longest:
+        fault = "short. Lengthen" if length < _SHORTEST else "long. Shorten"
+        raise InputError(f"{refusal}: it is too {fault} it, or {_USE_A_GRID}")
     fewest = _count(length, longest)
-    count = steps or max(fewest, _accurate_steps(model, length, model.kappa * end))
+    count = steps or max(fewest, _accurate_steps(length, model.kappa * end))
     if count < fewest:
         raise InputError(
             f"{refusal} with steps: {steps}. Take at least {fewest}, leave steps out, "
             f"or {_USE_A_GRID}"
         )
     h = length / count
-    if h * _MAX_Z > 1e-6:  # or else z is too large from any start, and h may have underflowed
-        low, high = zeta_range(F, initial_X(model), model.kappa * start, h, count)
-        if high <= math.log(_MAX_Z):
-            return Stretch(int(count), h, low, high)
-    remedy = "Take fewer steps" if steps and steps > 1 else "Lengthen it, raise sigma"
-    raise InputError(f"{refusal}: Y hardly moves in a step. {remedy}, or {_USE_A_GRID}")
+    low, high = zeta_range(F, initial_X(model), model.kappa * start, h, count)
+    if high > math.log(_MAX_Z):
+        remedy = "Take fewer steps" if steps and steps > 1 else "Lengthen it, raise sigma"
+        raise InputError(f"{refusal}: Y hardly moves in a step. {remedy}, or {_USE_A_GRID}")
+    return Stretch(int(count), h, low, high)
 
 
-def _accurate_steps(model: Model, length: float, horizon: float) -> int:
+def _accurate_steps(length: float, horizon: float) -> int:
     if length >= _LONG:
         return 1
     return _count(length, min(_SHORT, horizon / _PER_HORIZON))

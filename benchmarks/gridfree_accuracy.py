@@ -1,0 +1,173 @@
+"""Check the grid-free sampler over a wide range of parameters. Exits with 1 if a case fails.
+
+    python -m benchmarks.gridfree_accuracy [--paths N] [--only WORD]
+
+With the default steps, at every horizon, the joint Laplace transform must be within 4.5 standard
+errors of its closed form. D and each estimate must be within a Kolmogorov distance of 0.003 (at
+a million paths) of a run with at least four times the steps. A grid at the boundary must fail.
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.laplace import worst_laplace_error
+from jhmc.inference.mle import mle
+from jhmc.model.parameters import Model
+from jhmc.model.statistics import Array, Statistics, ito_i3
+from jhmc.sampling.gridfree.sampler import BLOCK, GridFree, sample_gridfree
+from jhmc.sampling.gridfree.steps import choose_steps
+from jhmc.sampling.streams import Role, stream
+
+MAX_STANDARD_ERRORS = 4.5
+SIZES = {
+    "paper": {"theta": 2, "kappa": 0.5, "mu": 1 - math.sqrt(math.e), "rho": 0.5},
+    "market": {"theta": 0.04, "kappa": 3, "mu": 0.07, "rho": -0.7},
+}
+
+
+class Case(NamedTuple):
+    size: str
+    F: float
+    start: float  # y0/θ
+    kappa_T: Sequence[float]  # nested horizons
+
+    @property
+    def model(self) -> Model:
+        size = SIZES[self.size]
+        return Model(**size, feller_ratio=self.F, y0=self.start * size["theta"])
+
+    @property
+    def horizons(self) -> list[float]:
+        return [length / self.model.kappa for length in self.kappa_T]
+
+    def __str__(self) -> str:
+        lengths = [f"{length:g}" for length in self.kappa_T]
+        shown = lengths if len(lengths) < 4 else [*lengths[:2], "…", lengths[-1]]
+        return f"{self.size} | {self.F:g} | {self.start:g} | {', '.join(shown)}"
+
+
+CASES = [
+    Case("paper", 1, 0.5, [5, 50, 150]),
+    Case("paper", 1, 0.5, [150, 150.25]),
+    Case("paper", 1, 0.5, [T / 2 for T in range(1, 11)]),
+    Case("paper", 1, 0.5, [15_000]),
+    Case("market", 1, 0.01, [0.02]),
+    Case("market", 1, 10, [0.02]),
+    Case("market", 1, 0.01, [20]),
+    Case("market", 1, 10, [20]),
+    Case("market", 1, 0.01, [100]),
+    Case("market", 1, 10, [1e5]),
+    Case("paper", 1.001, 1, [2.5]),
+    Case("market", 1.1, 10, [100]),
+    Case("market", 2, 1, [10]),
+    Case("market", 5, 0.01, [1]),
+    Case("paper", 50, 0.5, [5]),
+    Case("paper", 50, 0.5, [150]),
+    Case("paper", 50, 0.5, [15_000]),
+    Case("market", 200, 10, [0.2]),
+    Case("market", 5000, 1, [0.02]),
+    Case("market", 5000, 0.01, [0.5]),
+    Case("paper", 5000, 0.01, [20]),
+    Case("paper", 5000, 10, [5]),
+    Case("market", 5000, 10, [100]),
+    Case("paper", 5000, 0.01, [1e5]),
+]
+CONTROL = Case("paper", 1, 0.5, [5])
+
+
+class Verdict(NamedTuple):
+    laplace: float  # in standard errors
+    distance: float
+    passed: bool
+
+
+def statistics(model: Model, T: float, sample: Sequence[Array], seed: int) -> Statistics:
+    """Complete (Y_T, I1, I2): Y's equation gives the W integrals, and B's are normal given Y."""
+    Y_T, I1, I2 = sample
+    kappa, sigma, rho = model.kappa, model.sigma, model.rho
+    I3 = ito_i3(model, Y_T, I2)
+    W4 = (Y_T - model.y0 + kappa * (I1 - model.theta * T)) / sigma
+    W5 = (np.log(Y_T / model.y0) + kappa * T) / sigma - (model.feller_ratio - 1) * sigma / 2 * I2
+    first, second = stream(seed, Role.B, 0).standard_normal((2, len(Y_T)))
+    B5 = np.sqrt(I2) * first
+    B4 = T / I2 * B5 + np.sqrt(I1 - T**2 / I2) * second
+    I4 = model.mu * T + rho * W4 + math.sqrt(1 - rho**2) * B4
+    I5 = model.mu * I2 + rho * W5 + math.sqrt(1 - rho**2) * B5
+    return Statistics(T, Y_T, I1, I2, I3, I4, I5)
+
+
+def kolmogorov(a: Array, b: Array) -> float:
+    """Between two samples of one size. A NaN in either makes it NaN."""
+    both = np.concatenate([np.sort(a), np.sort(b)])
+    lead = np.where(both.argsort(kind="stable") < len(a), 1, -1).cumsum()
+    return math.nan if np.isnan(both).any() else float(np.abs(lead).max() / len(a))
+
+
+def judge(model: Model, T: float, sample: Sequence[Array], steps: int) -> Verdict:
+    """Compare a sample, drawn in `steps` steps, with the closed form and with a finer run."""
+    paths, length = len(sample[0]), model.kappa * T
+    # Four steps for one would be of middling length, and so a worse reference than the sample.
+    short = min(64, math.ceil(length / 2))
+    finer = max(4 * steps, short, 1 + int((model.feller_ratio - 1) * length / 2e5))
+    reference = sample_gridfree(model, T, paths, seed=2, steps=finer)
+    ours, theirs = statistics(model, T, sample, seed=1), statistics(model, T, reference, seed=2)
+    pairs = [(ours.D, theirs.D), *zip(mle(ours, model), mle(theirs, model), strict=True)]
+    distance = float(np.max([kolmogorov(a, b) for a, b in pairs]))
+    laplace = worst_laplace_error(model, T, *sample)
+    return Verdict(laplace, distance, laplace < MAX_STANDARD_ERRORS and distance < 3 / paths**0.5)
+
+
+def check(case: Case, paths: int) -> Verdict:
+    """The worst over a case's horizons."""
+    model, horizons = case.model, case.horizons
+    sampler = GridFree(model, horizons)
+    blocks = [sampler.draw(stream(1, Role.W, k)) for k in range(math.ceil(paths / BLOCK))]
+    samples = np.concatenate(blocks, axis=-1)[..., :paths]
+    so_far = np.cumsum(choose_steps(model, horizons)).tolist()
+    verdicts = [judge(model, *row) for row in zip(horizons, samples, so_far, strict=True)]
+    laplace, distance, passed = zip(*verdicts, strict=True)
+    return Verdict(np.max(laplace), np.max(distance), all(passed))
+
+
+def check_grid(case: Case, paths: int, steps: int) -> Verdict:
+    """The same for a plain grid: exact transitions of Y, and the trapezoidal rule."""
+    model, (T,), rng = case.model, case.horizons, stream(1, Role.W, 0)
+    dt = T / steps
+    decay = math.exp(-model.kappa * dt)
+    scale = model.sigma**2 * (1 - decay) / (4 * model.kappa)
+    Y, (I1, I2) = np.full(paths, model.y0), np.zeros((2, paths))
+    for _ in range(steps):
+        old, Y = Y, scale * rng.noncentral_chisquare(2 * model.feller_ratio, Y * decay / scale)
+        I1 += dt / 2 * (old + Y)
+        I2 += dt / 2 * (1 / old + 1 / Y)
+    return judge(model, T, (Y, I1, I2), steps=8)
+
+
+def _report(case: Case, steps: object, verdict: Verdict) -> bool:
+    outcome = "pass" if verdict.passed else "FAIL"
+    figures = f"{verdict.laplace:.1f} | {verdict.distance:.4f}"
+    print(f"| {case} | {steps} | {figures} | {outcome} |", flush=True)
+    return verdict.passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--paths", type=int, default=1_000_000)
+    parser.add_argument("--only", default="", help="keep the rows that contain this text")
+    options = parser.parse_args()
+    print("| Size | F | y0/θ | κT | Steps | Laplace | Distance | Verdict |\n" + "|---" * 8 + "|")
+    passed = [not _report(CONTROL, "grid of 200", check_grid(CONTROL, options.paths, 200))]
+    for case in CASES:
+        if options.only in str(case):
+            steps = sum(choose_steps(case.model, case.horizons))
+            passed.append(_report(case, steps, check(case, options.paths)))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
