@@ -24,7 +24,8 @@ from jhmc.model.statistics import Array
 
 GROUPS = 20  # of the jackknife
 MIN_BLOCKS = 3 * GROUPS
-MIN_SIGNAL = 30  # weaker instruments pull κ and σ up, and small errors then come by luck
+# Weaker instruments pull κ and σ up, and a small standard error then comes only by luck.
+MIN_SIGNAL, MIN_FORETOLD = 30, 0.05
 USUAL_KAPPA = 4.0  # of equity indices; it only sets the first choice of blocks
 DYNAMICS = ("kappa", "sigma", "rho", "feller_ratio")
 
@@ -108,6 +109,7 @@ def _dynamics(b: Blocks, k: int) -> dict[str, Array]:
         "sigma": sigma,
         "rho": rho,
         "feller_ratio": 2 * theta * kappa / sigma**2,
+        "foretold": explained,  # the share of V's variance
         "signal": explained * columns.shape[1],  # χ² with 2 degrees of freedom if Y is constant
     }
 
@@ -131,7 +133,9 @@ def _samples(periods: Periods, dt: float, k: int) -> dict[str, Array] | None:
         samples = _dynamics(blocks, k)
         kappa = samples["kappa"][0]
         # Blocks are changed only for a κ far from the usual: tuning them to noise costs coverage.
-        if not (0 < kappa < USUAL_KAPPA / 4 or kappa > USUAL_KAPPA * 4):
+        if not samples["foretold"][0] > MIN_FORETOLD:
+            kappa = 0.0
+        elif not (0 < kappa < USUAL_KAPPA / 4 or kappa > USUAL_KAPPA * 2.5):
             break
         kappa = max(kappa, USUAL_KAPPA / 16)
     return samples
@@ -140,7 +144,7 @@ def _samples(periods: Periods, dt: float, k: int) -> dict[str, Array] | None:
 def _report(answers: Answers, samples: dict[str, Array], theta: float, years: float) -> None:
     value = {name: x[0] for name, x in samples.items()}
     se = {name: _jackknife(x) for name, x in samples.items()}
-    if not value["signal"] > MIN_SIGNAL:
+    if not (value["signal"] > MIN_SIGNAL and value["foretold"] > MIN_FORETOLD):
         answers.withhold(findings.NO_SIGMA, *DYNAMICS)
     elif not se["kappa"] < value["kappa"] / 2:
         answers.withhold(findings.NO_REVERSION, *DYNAMICS)

@@ -52,10 +52,11 @@ class Solution(NamedTuple):
     bh: float
     mu_h: float
     beta: float  # the slope of e on u, ρσ in (3.11)
-    x: Array  # with the expected return in place of each jump
-    surprise: Array  # each return less what the variance's move predicts
+    u: Array  # at a jump, what the variance's move predicts
     jumps: Mask
+    sizes: Array  # of the jumps
     smallest_jump: float  # that would be found on an average step
+    pattern: Array | float  # the sd of u at each step's time of day, over the day's
 
 
 def _level(y: Array, ah: float, bh: float, least: float) -> Array:
@@ -64,35 +65,41 @@ def _level(y: Array, ah: float, bh: float, least: float) -> Array:
     return y * (2 * phi / (1 + phi)) + max(ah, least) / (1 + phi)
 
 
-def _solve(y: Array, dy: Array, raw: Array, ybar: Array, pattern: Array | None) -> Solution:
-    limit = threshold(len(y), false_alarms=2, least=3.5)
+def _solve(y: Array, dy: Array, h: float, steps: Steps) -> Solution:
+    n, ybar = len(y), y + dy / 2
+    x = steps.returns + ybar * (h / 2)
+    limit = threshold(n, false_alarms=2, least=3.5)
     sigma2_h = dy @ dy / ybar.sum()
-    # A step that starts and ends near 0 still gathers variance on the way.
-    room = np.sqrt(ybar + sigma2_h / 6)
-    if pattern is not None:
-        room *= np.sqrt(pattern)
     ah, bh = Line(y, 1 / (y + ybar.mean() / 4)).fit(dy)
-    mu_h = np.median(raw[:: max(1, len(y) // 500)])
-    scaled = (raw - mu_h) / room
-    jumps = np.abs(scaled) > 5 * typical_size(scaled)
+    # A step that starts and ends near 0 still gathers variance on the way.
+    room = np.sqrt(ybar + sigma2_h / 6, out=ybar)
+    pattern: Array | float = 1.0
+    if steps.clock is not None:
+        pattern = np.sqrt(time_of_day(x / room, steps.clock))
+        room *= pattern
+    mu_h = np.median(x[:: max(1, n // 500)])
+    scaled = np.abs(x - mu_h) / room
+    jumps = scaled > 5 * typical_size(scaled)
     for _ in range(ROUNDS):
         line = Line(y, 1 / _level(y, ah, bh, sigma2_h / 40))
-        e, u = dy - ah + bh * y, raw - mu_h
-        u[jumps] = 0
-        we = line.w * e
-        we[jumps] = 0
-        ee, eu, uu = we @ e, we @ u, (line.w * u) @ u
-        surprise = raw - mu_h - eu / ee * e
-        scaled = np.abs(surprise / room)
-        calm = np.where(jumps, 0, scaled)
-        cut = limit * np.sqrt(calm @ calm / (len(y) - np.count_nonzero(jumps)))
+        e, u = bh * y + dy - ah, x - mu_h
+        w = np.where(jumps, 0, line.w)
+        uu = (w * u) @ u
+        w *= e
+        ee, eu = w @ e, w @ u
+        e *= eu / ee  # now the return that the variance's move predicts
+        scaled = np.abs(u - e) / room
+        calm = scaled[~jumps]
+        cut = limit * np.sqrt(calm @ calm / len(calm))
         jumps = scaled > cut
-        x = raw.copy()
-        x[jumps] -= surprise[jumps]
-        mu_h = line.w @ x / line.total
-        beta = eu / uu if uu > 0 else 0.0
-        ah, bh = line.fit(dy - beta * (x - mu_h))
-    return Solution(line, ah, bh, float(mu_h), float(beta), x, surprise, jumps, cut * room.mean())
+        sizes = u[jumps] - e[jumps]
+        u[jumps] = e[jumps]
+        shift = line.w @ u / line.total
+        u -= shift
+        mu_h, beta = mu_h + shift, eu / uu if uu > 0 else 0.0
+        ah, bh = line.fit(dy - beta * u)
+    smallest = cut * room.mean()
+    return Solution(line, ah, bh, float(mu_h), float(beta), u, jumps, sizes, smallest, pattern)
 
 
 def _norm(shares: Array) -> float:
@@ -117,99 +124,121 @@ class Drift:
         answers.give(kappa, -np.log1p(-self.bh) / h, _norm(self.d_bh) / ((1 - self.bh) * h), df)
 
 
+class Drifts(NamedTuple):
+    joint: Drift
+    alone: Drift  # from the variance alone
+    mu_h_se: float
+
+
+def _drifts(s: Solution, y: Array, dy: Array, e: Array) -> Drifts:
+    line, u = s.line, s.u
+    d_mu_h = line.w * u / line.total
+    d_mean, d_bh = line.errors(e - s.beta * u)
+    d_mean += s.beta * d_mu_h
+    ah, bh = line.fit(dy)
+    alone = Drift(line, ah, bh, *line.errors(dy - ah + bh * y))
+    return Drifts(Drift(line, s.ah, s.bh, d_mean, d_bh), alone, _norm(d_mu_h))
+
+
+def _standardise(values: Array, count: int) -> float:
+    """Scale the values in place to a mean square of 1 over `count`; return the divisor."""
+    size = np.float64(np.sqrt(values @ values / count))
+    values /= size
+    return size
+
+
+def _report_sigma(answers: Answers, joint: Drift, z: Array, e_size: float, h: float) -> None:
+    """σ, from var(e) = σ²h·level·g(1 + φ)/2, and the Feller ratio."""
+    n, phi, kappa_h = len(z), 1 - joint.bh, -np.log1p(-joint.bh)
+    g = joint.bh / kappa_h
+    sigma = e_size / np.sqrt(h * g * (1 + phi) / 2)
+    through_kappa = (1 / kappa_h - 2 * phi**2 / (1 - phi**2)) / (2 * phi)  # ∂log σ/∂bh
+    d_log_sigma = (z * z - z @ z / n) / (2 * n) + through_kappa * joint.d_bh
+    answers.give("sigma", sigma, sigma * _norm(d_log_sigma), n - 3, "log")
+    feller = 2 * joint.ah / (g * h * sigma**2)
+    d_log_feller = joint.d_log_theta + joint.d_bh / (phi * kappa_h) - 2 * d_log_sigma
+    answers.give("feller_ratio", feller, feller * _norm(d_log_feller), n - 3, "log")
+
+
+def _report_rho(answers: Answers, bh: float, z: Array, q: Array, jumps: Mask, calm: int) -> None:
+    """ρ, from the steps with no jump, on which e and u have correlation ρ·√(2g/(1 + φ))."""
+    z = np.where(jumps, 0, z)
+    _standardise(z, calm)
+    correlation, fading = z @ q / calm, np.sqrt(2 * bh / (-np.log1p(-bh) * (2 - bh)))
+    se = _norm(z * q - correlation / 2 * (z * z + q * q)) / calm
+    if not abs(correlation / fading) < 1:
+        answers.withhold(findings.NO_CORRELATION, "rho")
+    answers.give("rho", correlation / fading, se / fading, len(z) - 3, "atanh")
+
+
+def _kurtosis(values: Array, count: int) -> float:
+    squares = values * values
+    return float(count * (squares @ squares) / squares.sum() ** 2)
+
+
 def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
     y, y_next = steps.of(variance[:-1]), steps.of(variance[1:])
-    dy, ybar, n = y_next - y, (y + y_next) / 2, steps.n
-    if np.ptp(y) <= 1e-12 * y.max() or np.ptp(dy) <= 1e-12 * y.max():
+    dy, n = y_next - y, steps.n
+    if min(np.ptp(y), np.ptp(dy)) <= 1e-12 * y.max():
         raise InputError(
             "the variance is constant, or changes at a constant rate; check its column, or leave "
             "it out to estimate from the price alone"
         )
-    raw = steps.returns + ybar * (h / 2)
-    pattern = None
-    if steps.clock is not None:
-        pattern = time_of_day(raw / np.sqrt(ybar + ybar.mean() / 100), steps.clock)
-    line, ah, bh, mu_h, beta, x, surprise, jumps, smallest = _solve(y, dy, raw, ybar, pattern)
+    s = _solve(y, dy, h, steps)
+    e = dy - s.ah + s.bh * y
+    joint, alone, mu_h_se = _drifts(s, y, dy, e)
+    root_w, calm = np.sqrt(s.line.w), n - int(np.count_nonzero(s.jumps))
+    z, q = e * root_w, s.u * root_w
+    q[s.jumps] = 0
+    e_size, u_size = _standardise(z, n - 2), _standardise(q, calm)
 
-    e, u = dy - ah + bh * y, x - mu_h
-    d_mu_h = line.w * u / line.total
-    d_mean, d_bh = line.errors(e - beta * u)
-    joint = Drift(line, ah, bh, d_mean + beta * d_mu_h, d_bh)
-    ah_alone, bh_alone = line.fit(dy)
-    alone = Drift(line, ah_alone, bh_alone, *line.errors(dy - ah_alone + bh_alone * y))
-
-    # var(e) = σ²h·level·g(1 + φ)/2, and e's correlation with u is ρ·√(2g/(1 + φ)).
-    phi, kappa_h = 1 - bh, -np.log1p(-bh)
-    g = bh / kappa_h
-    root_w = np.sqrt(line.w)
-    z, q = e * root_w, u * root_w
-    e_size = np.sqrt(z @ z / (n - 2))
-    z /= e_size
-    sigma = e_size / np.sqrt(h * g * (1 + phi) / 2)
-    z2 = z * z
-    through_kappa = (1 / kappa_h - 2 * phi**2 / (1 - phi**2)) / (2 * phi)  # ∂log σ/∂bh
-    d_log_sigma = (z2 - z2.mean()) / (2 * n) + through_kappa * d_bh
-    q[jumps] = 0
-    calm_z = np.where(jumps, 0, z)
-    calm = n - np.count_nonzero(jumps)
-    u_size = np.sqrt(q @ q / calm)
-    q /= u_size
-    calm_z /= np.sqrt(calm_z @ calm_z / calm)
-    q2, correlation, fading = q * q, calm_z @ q / calm, np.sqrt(2 * g / (1 + phi))
-    d_correlation = (calm_z * q - correlation / 2 * (calm_z * calm_z + q2)) / calm
-    feller = 2 * ah / (g * h * sigma**2)
-    d_log_feller = joint.d_log_theta + d_bh / (phi * kappa_h) - 2 * d_log_sigma
-
-    answers, df = Answers(), n - 3
-    if not bh < 1:
+    answers = Answers()
+    if not s.bh < 1:
         answers.withhold(findings.NO_MEMORY, "sigma", "rho", "feller_ratio")
-    if not (ah > 0 and bh > 0):
+    if not (s.ah > 0 and s.bh > 0):
         answers.withhold(findings.NO_LEVEL, "feller_ratio")
-    if not abs(correlation / fading) < 1:
-        answers.withhold(findings.NO_CORRELATION, "rho")
     joint.report(answers, h, "theta", "kappa")
-    answers.give("mu", mu_h / h, _norm(d_mu_h) / h, df)
-    answers.give("sigma", sigma, sigma * _norm(d_log_sigma), df, "log")
-    answers.give("rho", correlation / fading, _norm(d_correlation) / fading, df, "atanh")
-    answers.give("feller_ratio", feller, feller * _norm(d_log_feller), df, "log")
-    answers.give("mean_return", *mean_return(steps.returns, h), df)
+    answers.give("mu", s.mu_h / h, mu_h_se / h, n - 3)
+    _report_sigma(answers, joint, z, e_size, h)
+    _report_rho(answers, s.bh, z, q, s.jumps, calm)
+    answers.give("mean_return", *mean_return(steps.returns, h), n - 1)
     alone.report(answers, h, "theta_variance_only", "kappa_variance_only")
 
-    # The variance has its own time-of-day pattern, which is no sign of jumps.
-    z_pattern = 1.0 if steps.clock is None else np.sqrt(time_of_day(z, steps.clock))
-    if pattern is not None:
+    scale = u_size / np.sqrt(h)
+    scale_se = scale * np.sqrt((_kurtosis(q, calm) - 1) / (4 * calm))
+    z_pattern: Array | float = 1.0
+    if steps.clock is not None:  # a busy time of day is no sign of a misfit
+        z_pattern = np.sqrt(time_of_day(z, steps.clock))
         z /= z_pattern
-        q /= np.sqrt(pattern)
-        z2 = z * z
-    kurtosis = n * (z2 @ z2) / z2.sum() ** 2
+        q /= s.pattern
+    kurtosis = _kurtosis(z, n)
     leaps = _too_large(z, z_pattern * e_size, y_next, e)
     # A price that merely failed to follow a wild variance did not jump. Where the variance is
     # known to jump, a smaller move of it is enough to doubt the price's.
-    at = np.flatnonzero(jumps)
-    price_move = np.abs(raw[at] - mu_h) * root_w[at] / u_size
+    at = np.flatnonzero(s.jumps)
+    price_move = np.abs(s.u[at] + s.sizes) * root_w[at] / u_size
     wild = 2.0 if kurtosis > findings.MISFIT_KURTOSIS else 4.5
     leaps[at] |= np.abs(z[at]) > np.maximum(price_move, wild)
-    diagnostics = {
-        "years": n * h,
-        "scale": u_size / np.sqrt(h),
-        "scale_se": u_size / np.sqrt(h) * np.sqrt((q2 @ q2 / calm - 1) / (4 * calm)),
-        "smallest_jump": smallest,
-        "kurtosis": kurtosis,
-        "risk_premium_z": (bh_alone - bh) / _norm(alone.d_bh - d_bh),
-        "correlation_variance_late": q[:-1] @ z[1:] / n,
-        "correlation_variance_early": q[1:] @ z[:-1] / n,
-        "variance_autocorrelation": z[:-1] @ z[1:] / z2.sum(),
-        "variance_unchanged": 1 - np.count_nonzero(dy) / n,
-    }
-    price_jumps = jumps & ~leaps
+
     result = Fit(
-        answers.estimates,
+        answers.in_order(),
         answers.withheld,
-        jump_steps=steps.numbers(price_jumps),
-        jump_sizes=surprise[price_jumps],
+        jump_steps=steps.numbers(s.jumps & ~leaps),
+        jump_sizes=s.sizes[~leaps[at]],
         variance_jump_steps=steps.numbers(leaps),
-        residuals={"price": steps.spread(q, jumps), "variance": steps.spread(z)},
-        diagnostics=diagnostics,
+        residuals={"price": steps.spread(q, s.jumps), "variance": steps.spread(z)},
+        diagnostics={
+            "years": n * h,
+            "scale": scale,
+            "scale_se": scale_se,
+            "kurtosis": kurtosis,
+            "smallest_jump": s.smallest_jump,
+            "risk_premium_z": (alone.bh - s.bh) / _norm(alone.d_bh - joint.d_bh),
+            "correlation_variance_late": float(q[:-1] @ z[1:] / n),
+            "correlation_variance_early": float(q[1:] @ z[:-1] / n),
+            "variance_autocorrelation": float(z[:-1] @ z[1:] / (z @ z)),
+            "variance_unchanged": 1 - int(np.count_nonzero(dy)) / n,
+        },
     )
     result.findings.extend(findings.with_variance(result, steps))
     return result
