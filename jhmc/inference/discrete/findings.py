@@ -54,7 +54,8 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
         yield (
             f"The model does not fit: the variance jumps, on {len(fit.variance_jump_steps)} of "
             f"the steps. Its residuals have kurtosis {d['kurtosis']:.0f}, where the model gives "
-            "about 3. This inflates σ and distorts μ. Those steps get no price-jump size."
+            "about 3. This inflates σ and distorts μ. Those steps get no price-jump size, "
+            "nor do others on which the price merely failed to follow the variance."
         )
     elif len(fit.variance_jump_steps):
         yield (
@@ -144,7 +145,8 @@ def _either(fit: Fit, steps: Steps) -> Iterator[str]:
             f"{len(fit.jump_steps) / steps.n:.0%} of the steps hold a jump. With so many, smaller "
             "ones pass for diffusion and bias the estimates; rows closer together would help."
         )
-    if (d := fit.diagnostics)["years"] / steps.n > COARSE:
+    d = fit.diagnostics
+    if d["years"] / steps.n > COARSE and math.isfinite(d["smallest_jump"]):
         yield (
             f"With rows this far apart, a jump under about {d['smallest_jump']:.2g} in the log "
             "price passes for diffusion. Such jumps are counted in μ, shrink ρ, and from the price "

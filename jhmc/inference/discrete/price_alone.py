@@ -203,7 +203,7 @@ def fit_price_alone(obs: Observations, steps: Steps) -> Fit:
     result = Fit(
         answers.in_order(),
         answers.withheld,
-        jump_steps=steps.numbers(returns.jumps),
+        jump_steps=steps.numbers(np.flatnonzero(returns.jumps)),
         jump_sizes=steps.returns[returns.jumps],
         variance_jump_steps=np.empty(0, dtype=np.intp),
         residuals={"price": steps.spread(returns.standardised, returns.jumps)},

@@ -30,17 +30,17 @@ class Steps:
         """The ordinary ones among values for all the steps."""
         return values[self._chosen]
 
-    def numbers(self, among: Mask | None = None) -> Index:
+    def numbers(self, among: Index | None = None) -> Index:
         """Where ordinary steps stand among all the steps."""
-        places = np.arange(self.n) if among is None else np.flatnonzero(among)
-        return np.flatnonzero(self._chosen)[places] if self.gaps else places  # type: ignore[arg-type]
+        places = np.arange(self.n) if among is None else among
+        return places if isinstance(self._chosen, slice) else np.flatnonzero(self._chosen)[places]
 
     def spread(self, values: Array, unused: Mask | None = None) -> Array:
         """Values for the ordinary steps laid over all the steps, with NaN elsewhere."""
         result = np.full(self.total, np.nan)
         result[self._chosen] = values
         if unused is not None:
-            result[self.numbers(unused)] = np.nan
+            result[self.numbers(np.flatnonzero(unused))] = np.nan
         return result
 
 

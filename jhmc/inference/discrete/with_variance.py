@@ -213,19 +213,18 @@ def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
         q /= s.pattern
     kurtosis = _kurtosis(z, n)
     leaps = _too_large(z, z_pattern * e_size, y_next, e)
-    # A price that merely failed to follow a wild variance did not jump. Where the variance is
-    # known to jump, a smaller move of it is enough to doubt the price's.
     at = np.flatnonzero(s.jumps)
-    price_move = np.abs(s.u[at] + s.sizes) * root_w[at] / u_size
-    wild = 2.0 if kurtosis > findings.MISFIT_KURTOSIS else 4.5
-    leaps[at] |= np.abs(z[at]) > np.maximum(price_move, wild)
+    sized = ~leaps[at]
+    if kurtosis > findings.MISFIT_KURTOSIS:
+        # A price that merely failed to follow a wild variance did not jump.
+        sized &= np.abs(s.u[at] + s.sizes) * root_w[at] / u_size > np.abs(z[at])
 
     result = Fit(
         answers.in_order(),
         answers.withheld,
-        jump_steps=steps.numbers(s.jumps & ~leaps),
-        jump_sizes=s.sizes[~leaps[at]],
-        variance_jump_steps=steps.numbers(leaps),
+        jump_steps=steps.numbers(at[sized]),
+        jump_sizes=s.sizes[sized],
+        variance_jump_steps=steps.numbers(np.flatnonzero(leaps)),
         residuals={"price": steps.spread(q, s.jumps), "variance": steps.spread(z)},
         diagnostics={
             "years": n * h,
