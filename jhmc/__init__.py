@@ -1,3 +1,8 @@
 """Monte Carlo experiments on the drift MLE of a jump-type Heston model (arXiv:1509.08869)."""
 
+import lazy_loader
+
 __version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,6 +4,7 @@ import ast
 import math
 import numbers
 import operator
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
@@ -69,6 +70,8 @@ def number(value: object) -> float:
 
 def _whole(value: object) -> int:
     result = number(value)
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value):
+        raise ValueError(f"{value!r} is ambiguous; write it without the point")
     if result != int(result):
         raise ValueError(f"{value!r} is not a whole number")
     return int(result)
@@ -82,9 +85,9 @@ Whole = Annotated[int, BeforeValidator(_whole)]
 class KeyProblem(ValueError):
     """A fault in one key of a block, so that the message can point at that key's line."""
 
-    def __init__(self, key: str, message: str) -> None:
+    def __init__(self, key: str | tuple[str, ...], message: str) -> None:
         super().__init__(message)
-        self.key = key
+        self.key = key if isinstance(key, tuple) else (key,)
 
 
 class Block(BaseModel):

@@ -39,13 +39,13 @@ _RC: Any = {
 }
 
 
-def series(index: int) -> dict[str, Any]:
+def series(index: int, **changes: Any) -> dict[str, Any]:
     """Colour, dashes and marker of a series. Any one of the three tells it from the others."""
     return {
         "color": _COLOURS[index % len(_COLOURS)],
         "linestyle": _DASHES[index % len(_DASHES)],
         "marker": _MARKERS[index % len(_MARKERS)],
-    }
+    } | changes
 
 
 def literal(text: str) -> str:

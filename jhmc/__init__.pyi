@@ -1,0 +1,36 @@
+from .data.estimate import estimate as estimate
+from .data.estimate import estimate_files as estimate_files
+from .errors import InputError as InputError
+from .errors import RunError as RunError
+from .inference.intervals import boundary_statistic as boundary_statistic
+from .inference.intervals import in_critical_ellipse as in_critical_ellipse
+from .inference.intervals import in_ellipse as in_ellipse
+from .inference.intervals import standard_errors as standard_errors
+from .inference.intervals import wald_intervals as wald_intervals
+from .inference.limits import limit_covariance as limit_covariance
+from .inference.limits import limit_law as limit_law
+from .inference.limits import scaled_errors as scaled_errors
+from .inference.mle import information as information
+from .inference.mle import log_likelihood_ratio as log_likelihood_ratio
+from .inference.mle import mle as mle
+from .inference.mle import score as score
+from .model.parameters import Model as Model
+from .model.statistics import Statistics as Statistics
+from .report.check import check as check
+from .report.check import save_reference as save_reference
+from .report.export import export as export
+from .report.figures.estimate import plot_estimate as plot_estimate
+from .report.next_study import write_study_config as write_study_config
+from .report.outputs import write_outputs as write_outputs
+from .report.paper import reproduce as reproduce
+from .report.paths import write_paths as write_paths
+from .report.plots import plot as plot
+from .report.tables import table as table
+from .sampling.gridfree.sampler import sample_gridfree as sample_gridfree
+from .study.preview import dry_run as dry_run
+from .study.run import Run as Run
+from .study.sample_paths import sample_paths as sample_paths
+from .study.shipped import init as init
+from .study.simulate import simulate as simulate
+
+__version__: str

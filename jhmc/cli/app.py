@@ -1,0 +1,59 @@
+"""The `jhmc` command: its subcommands, and errors as messages and exit statuses."""
+
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from jhmc import __version__
+from jhmc.cli import estimate, reports, runs, terminal
+from jhmc.errors import InputError, RunError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for _command in (
+    runs.reproduce,
+    runs.simulate,
+    reports.table,
+    reports.plot,
+    reports.export,
+    runs.paths,
+    estimate.estimate,
+    runs.check,
+    runs.init,
+):
+    app.command()(_command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"jhmc {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Monte Carlo experiments on the drift MLE of a jump-type Heston model (arXiv:1509.08869)."""
+
+
+def main(arguments: list[str] | None = None) -> Any:
+    """Exits with 0 when done, 1 if a check or run failed, 2 on bad input, 130 if interrupted."""
+    # jhmc's matrices are tiny, and idle BLAS threads would spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with terminal.attached():
+        try:
+            app(arguments, prog_name="jhmc")
+        except (InputError, RunError) as error:
+            terminal.say(f"Error: {error}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+        except OSError as error:
+            terminal.say(f"Error: {error.filename or 'cannot write'}: {error.strerror or error}")
+            wrong_path = (
+                FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError
+            )
+            sys.exit(2 if isinstance(error, wrong_path | PermissionError) else 1)

@@ -1,0 +1,125 @@
+"""The commands that simulate."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from jhmc.cli.terminal import progress_bar, say, wrapped
+from jhmc.errors import RunError
+
+Config = Annotated[str, Argument(help="A YAML file, or the name of a shipped config.")]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Set a dotted key of the config.")
+]
+Workers = Annotated[int | None, Option(metavar="N", help="Cores to use.", show_default="all")]
+Engine = Annotated[str, Option(metavar="auto|numpy|numba", help="The loop for grids.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is there.")]
+
+
+def simulate(
+    config: Config,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder.", show_default="results/NAME")
+    ] = None,
+    overrides: Set = None,
+    workers: Workers = None,
+    engine: Engine = "auto",
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the cells, and estimate the time and disk.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run a study and print its table. Run again, it resumes."""
+    options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
+    if dry_run:
+        from jhmc.study import preview
+
+        print(preview.dry_run(config, out, overrides=overrides or (), **options))
+        return
+    with progress_bar() as progress:
+        from jhmc.report.outputs import write_outputs
+        from jhmc.study.simulate import simulate
+
+        options |= {"overrides": overrides or (), "scheduler": scheduler, "progress": progress}
+        run = simulate(config, out, **options)
+        table = write_outputs(run)
+    print(table.render(), end="")
+    say(f"The run, its table and its histograms are in {run.folder}")
+    if not any(row.n for row in table.rows):
+        raise RunError("no path is usable; the table says why. Try another scheme, such as chi2")
+
+
+def reproduce(
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("results/reproduce"),
+    workers: Workers = None,
+    engine: Engine = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Make the paper's Table 1 and Figures 1-3, with a verdict on each number."""
+    with progress_bar() as progress:
+        from jhmc.report.paper import reproduce
+
+        options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
+        result = reproduce(out, progress=progress, **options)
+    print(result.render(), wrapped(result.boundary), sep="\n")
+    say(f"table1.* and figure1.png to figure3.png are in {out}")
+    if not result.agrees:
+        raise typer.Exit(1)
+
+
+def check(
+    saved: Annotated[Path, Argument(help="The saved outputs.")] = Path("results/reference"),
+    statistical: Annotated[
+        bool, Option("--statistical", help="Compare in MCSE units, not digit by digit.")
+    ] = False,
+    update: Annotated[bool, Option("--update", help="Save the outputs anew.")] = False,
+    workers: Workers = None,
+    engine: Engine = "auto",
+) -> None:
+    """Rerun saved outputs, and fail on any change."""
+    with progress_bar(resumable=False) as progress:
+        from jhmc.report.check import check, save_reference
+
+        options: dict[str, Any] = {"workers": workers, "engine": engine, "progress": progress}
+        if update:
+            say(f"Saved {save_reference(saved, **options)}")
+            return
+        result = check(saved, statistical=statistical, **options)
+    print(result)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def paths(
+    config: Config,
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .png, .pdf or .svg file.")],
+    count: Annotated[int, Option("--paths", metavar="N", help="How many paths.")] = 1,
+    method: Annotated[str | None, Option(metavar="NAME", help="Whose scheme and step.")] = None,
+    every: Annotated[
+        str | None, Option(metavar="TIME", help="The time between rows, such as 1/252.")
+    ] = None,
+    overrides: Set = None,
+) -> None:
+    """Write sample paths of (t, Y, log S, L), with their jumps."""
+    from jhmc.report.paths import check_suffix, write_paths
+    from jhmc.study.sample_paths import sample_paths
+
+    check_suffix(out)
+    drawn = sample_paths(config, count, method=method, every=every, overrides=overrides or ())
+    print(write_paths(drawn, out))
+
+
+def init(folder: Annotated[Path, Argument(metavar="DIR")] = Path("configs")) -> None:
+    """Copy the shipped configs out, to edit."""
+    from jhmc.study.shipped import init, shipped
+
+    copies = init(folder)
+    for copy in copies:
+        print(copy)
+    if kept := len(shipped()) - len(copies):
+        say(f"{kept} were in {folder} already, and are left as they are.")

@@ -1,0 +1,72 @@
+"""Standard error: notes and progress. Results go to standard output, with a plain `print`."""
+
+import io
+import logging
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+import typer
+
+
+def say(message: str) -> None:
+    """Never as markup, and with no control character that a user's text could hold."""
+    text = "".join(c if c.isprintable() or c == "\n" else "?" for c in message)
+    if sys.stderr.isatty():
+        text = "\n".join(wrapped(line) for line in text.split("\n"))
+    print(text, file=sys.stderr)
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(
+        text, 80, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def attached() -> Iterator[None]:
+    """Show what the library logs."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would redirect θ to a legacy code page
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    log, handler = logging.getLogger("jhmc"), _Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
+def progress_bar(resumable: bool = True) -> Iterator[Callable[[float], None]]:
+    """A bar with the time left, shown on a terminal only."""
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        "left",
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        speed_estimate_period=600,
+        disable=not sys.stderr.isatty(),
+    )
+    task = bar.add_task("", total=1)
+    try:
+        with bar if sys.stderr.isatty() else nullcontext():
+            yield lambda share: bar.update(task, completed=share)
+    except KeyboardInterrupt:
+        kept = " The finished paths are kept: run the same command again to resume"
+        overwriting = ", without --overwrite" if "--overwrite" in sys.argv else ""
+        say(f"Interrupted.{f'{kept}{overwriting}.' if resumable else ''}")
+        raise typer.Exit(130) from None

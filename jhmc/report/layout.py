@@ -1,0 +1,150 @@
+"""A laid-out table as text, Markdown or LaTeX. Whatever a user named stays text in each."""
+
+import math
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+WIDTH = 80
+GREEK = {"theta": "θ", "kappa": "κ", "mu": "μ", "sigma": "σ", "rho": "ρ"}
+
+_LATEX = {
+    **{c: f"\\{c}" for c in "&%$#_{}"},
+    **{letter: f"$\\{name}$" for name, letter in GREEK.items()},
+    **{c: f"{{{c}}}" for c in "[]*"},  # else read as arguments of the \\ before them
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "−": "$-$",
+    "–": "--",
+    "≤": r"$\le$",
+    "†": r"\dag{}",
+}
+
+
+class Typeset(NamedTuple):
+    """Our own text, with a form of its own for LaTeX. A plain `str` is always escaped."""
+
+    plain: str
+    latex: str
+
+
+Text = str | Typeset
+
+
+@dataclass(frozen=True)
+class Block:
+    title: list[Text]  # sentences
+    header: list[Text]
+    rows: list[list[Text]]
+    labels: int  # the first columns, which say what a row is
+    notes: list[str] = field(default_factory=list)
+
+
+def with_mcse(value: float, mcse: float, dagger: bool = False) -> Text:
+    """Rounded at the MCSE's second digit, since later digits are noise."""
+    if not math.isfinite(value):
+        return "–"
+    power = ""
+    if not (mcse > 0 and math.isfinite(mcse)):
+        text = f"{value:.4g}"
+    else:
+        place = math.floor(math.log10(float(f"{mcse:.1e}"))) - 1
+        if not -8 <= place <= 4:
+            exponent = math.floor(math.log10(max(abs(value), mcse)))
+            value, mcse, place = value / 10.0**exponent, mcse / 10.0**exponent, place - exponent
+            power = f"e{exponent}"
+        shown = [f"{round(x, -place) + 0.0:.{max(-place, 0)}f}" for x in (value, mcse)]
+        text = f"{shown[0]} ({shown[1]}){power}"
+    latex = re.sub(r"e\+?(-?)0?(\d+)$", r"\\times10^{\1\2}", text).replace(" ", r"\ ")
+    return Typeset(text + "†" * dagger, f"${latex}$" + r"\rlap{\dag}" * dagger)
+
+
+def as_text(blocks: list[Block]) -> str:
+    return "\n\n".join("\n".join(_text(block)) for block in blocks) + "\n"
+
+
+def _text(block: Block) -> Iterator[str]:
+    for sentence in block.title:
+        yield from textwrap.wrap(_plain(sentence), WIDTH)
+    grid = [[_plain(cell) for cell in row] for row in (block.header, *block.rows)]
+    for i in range(block.labels, len(block.header)):  # daggers hang, so that digits line up
+        if any(row[i].endswith("†") for row in grid):
+            for row in grid:
+                row[i] += " " * (not row[i].endswith("†"))
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    # Columns that do not fit continue below, with the labels again.
+    labels = list(range(block.labels))
+    pages: list[list[int]] = [[]]
+    for i in range(block.labels, len(widths)):
+        if pages[-1] and sum(widths[j] + 2 for j in (*labels, *pages[-1], i)) - 2 > WIDTH:
+            pages.append([])
+        pages[-1].append(i)
+    for page in pages:
+        yield ""
+        for row in (grid[0], ["-" * width for width in widths], *grid[1:]):
+            pad = [" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True)]
+            cells = [row[i] + pad[i] for i in labels] + [pad[i] + row[i] for i in page]
+            yield "  ".join(cells).rstrip()
+    if block.notes:
+        yield ""
+    for note in block.notes:
+        yield from textwrap.wrap(_plain(note), WIDTH, subsequent_indent="  ")
+
+
+def as_markdown(blocks: list[Block]) -> str:
+    def escaped(text: Text) -> str:
+        return re.sub(r"([\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w))", r"\\\1", _plain(text))
+
+    def line(cells: list[Text]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    parts = []
+    for b in blocks:
+        rule = "|" + "---|" * b.labels + "--:|" * (len(b.header) - b.labels)
+        title = " ".join([f"**{escaped(b.title[0])}**", *map(escaped, b.title[1:])])
+        table = "\n".join([line(b.header), rule, *map(line, b.rows)])
+        parts += [title, table, *map(escaped, b.notes)]
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(blocks: list[Block]) -> str:
+    def escaped(text: Text) -> str:
+        if isinstance(text, Typeset):
+            return text.latex
+        return _plain(text).translate(str.maketrans(_LATEX))
+
+    def line(cells: list[Text]) -> str:
+        return "  " + " & ".join(map(escaped, cells)) + r" \\"
+
+    lines = [r"% Needs \usepackage{amsmath, booktabs, longtable}"]
+    for b in blocks:
+        lines += [
+            r"\begingroup\small\setlength{\tabcolsep}{4pt}",
+            rf"\begin{{longtable}}{{{'l' * b.labels}{'r' * (len(b.header) - b.labels)}}}",
+            rf"  \caption{{{' '.join(map(escaped, [*b.title, *b.notes]))}}} \\",
+            *(r"  \toprule", line(b.header), r"  \midrule \endfirsthead"),
+            *(r"  \toprule", line(b.header), r"  \midrule \endhead"),
+            *map(line, b.rows),
+            *(r"  \bottomrule", r"\end{longtable}", r"\endgroup", ""),
+        ]
+    return "\n".join(lines)
+
+
+LAYOUTS = {"text": as_text, "markdown": as_markdown, "latex": as_latex}
+
+
+def printable(text: str) -> str:
+    """Control characters would drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def _plain(text: Text) -> str:
+    return text.plain if isinstance(text, Typeset) else printable(text)

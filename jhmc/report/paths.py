@@ -1,0 +1,34 @@
+"""Sample paths as a CSV file, which `jhmc estimate` reads as it is, or as a picture."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from jhmc.errors import InputError
+from jhmc.files import replacing
+from jhmc.report.records import csv_line, csv_rows
+from jhmc.study.sample_paths import SamplePath
+
+_ROWS_AT_ONCE = 50_000
+
+
+def check_suffix(out: Path) -> None:
+    if out.suffix.lower() not in (".csv", ".png", ".pdf", ".svg"):
+        raise InputError(f"{out}: paths are written as .csv, .png, .pdf or .svg; name the file so")
+
+
+def write_paths(paths: list[SamplePath], out: str | os.PathLike[str]) -> Path:
+    """Write what `sample_paths` gives, in the format that the suffix of `out` names."""
+    check_suffix(out := Path(out))
+    if out.suffix.lower() != ".csv":
+        from jhmc.report.figures.paths import draw_paths
+
+        return draw_paths(paths, out)
+    with replacing(out) as temporary, temporary.open("wb") as file:
+        file.write(csv_line(["path", *SamplePath._fields]).encode())
+        for index, path in enumerate(paths):
+            for first in range(0, path.t.size, _ROWS_AT_ONCE):
+                rows = csv_rows(np.column_stack([x[first : first + _ROWS_AT_ONCE] for x in path]))
+                file.write(b"%d," % index + (b"\n%d," % index).join(rows) + b"\n")
+    return out

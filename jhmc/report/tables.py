@@ -1,0 +1,157 @@
+"""Tables of measures: a block for each run and measure, and a row for each sample."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from jhmc.errors import InputError, unknown
+from jhmc.report.layout import GREEK, LAYOUTS, Block, Text, Typeset, with_mcse
+from jhmc.report.records import RECORDS, Record
+from jhmc.study.config import show
+from jhmc.study.measures import MEASURES
+from jhmc.study.run import Runs, Where, conditions, open_runs, selected
+from jhmc.study.summary import PAPER, Row, measure_names, summarise
+
+SUFFIXES = {"text": "txt", "csv": "csv", "json": "json", "markdown": "md", "latex": "tex"}
+DAGGER = "† A few paths dominate this entry, so neither it nor its MCSE is reliable."
+
+_REASONS = {
+    "nonpositive_y": "reached Y ≤ 0",
+    "not_finite": "gave a number that is not finite",
+    "no_fit": "could not be fitted",
+}
+
+
+class Printable(ABC):
+    """Something that prints as a table, and comes in every format."""
+
+    @abstractmethod
+    def blocks(self) -> list[Block]: ...
+
+    @abstractmethod
+    def records(self) -> list[Record]:
+        """Tidy rows, as `pandas.DataFrame` takes them."""
+
+    def render(self, format: str = "text") -> str:
+        if format not in SUFFIXES:
+            raise InputError(unknown("format", format, SUFFIXES))
+        return (
+            RECORDS[format](self.records()) if format in RECORDS else LAYOUTS[format](self.blocks())
+        )
+
+    def __repr__(self) -> str:
+        return self.render()
+
+
+@dataclass(frozen=True, repr=False)
+class Table(Printable):
+    rows: list[Row]
+    measures: list[str]
+
+    def records(self) -> list[Record]:
+        swept = {key: None for row in self.rows for key in row.keys if key not in ("method", "T")}
+        return [
+            {"run": row.run, **swept, **row.keys}
+            | {key: getattr(row, key) for key in ("parameter", "measure", "value", "mcse", "n")}
+            | {"done": row.done, "planned": row.planned, "flags": " ".join(_flags(row))}
+            for row in self.rows
+        ]
+
+    def blocks(self) -> list[Block]:
+        groups: dict[tuple[str, str], list[Row]] = {
+            (run, measure): []
+            for run in dict.fromkeys(r.run for r in self.rows)
+            for measure in self.measures
+        }
+        for row in self.rows:
+            groups[row.run, row.measure].append(row)
+        return [_block(rows) for rows in groups.values() if rows]
+
+
+def table(
+    runs: Runs = None,
+    measures: str | Iterable[str] = PAPER,
+    where: Where = (),
+    parameter: str | None = None,
+) -> Table:
+    """Measures of stored runs, each with its MCSE. By default, the paper's relative errors.
+
+    `measures` is names, or "all". `where` picks samples, as in {"T": 300, "model.sigma": 0.2}.
+    """
+    names, where = measure_names(measures), conditions(where)
+    rows = [row for run in selected(open_runs(runs), where) for row in summarise(run, names, where)]
+    if not rows:
+        raise InputError(f"{', '.join(names)}: not defined for these methods and parameters")
+    valid = dict.fromkeys(row.parameter for row in rows)
+    if parameter is not None and parameter not in valid:
+        raise InputError(unknown("parameter", parameter, valid))
+    return Table([row for row in rows if parameter in (None, row.parameter)], names)
+
+
+def short_keys(keys: Iterable[str]) -> dict[str, str]:
+    """Each dotted key's last part, where that is enough to tell it from the others."""
+    last = {key: key.rsplit(".", 1)[-1] for key in keys}
+    ends = list(last.values())
+    return {
+        k: end if ends.count(end) == 1 else k.removeprefix("methods.") for k, end in last.items()
+    }
+
+
+def _flags(row: Row) -> Iterator[str]:
+    if row.dominated:
+        yield "dominated"
+    if row.done < row.planned:
+        yield "partial"
+    if row.n < row.done:
+        yield from ("survivors", *row.failures.split())
+
+
+def _block(rows: list[Row]) -> Block:
+    first, measure = rows[0], MEASURES[rows[0].measure]
+    samples: dict[tuple[object, ...], dict[str, Row]] = {}
+    for row in rows:
+        samples.setdefault(tuple(row.keys.values()), {})[row.parameter] = row
+    parameters = list(dict.fromkeys(row.parameter for row in rows))
+    short = short_keys(first.keys)
+    varying = [key for key in first.keys if len({row.keys[key] for row in rows}) > 1] or ["T"]
+    counted = any(row.n != first.planned or row.planned != first.planned for row in rows)
+
+    heading: Text = f"{measure.title}."
+    if measure.formula:
+        plain, latex = measure.formula
+        heading = Typeset(f"{measure.title}: {plain}.", f"{measure.title}: ${latex}$.")
+    fixed = [f"{short[k]} = {show(v)}" for k, v in first.keys.items() if k not in varying]
+    about = [f"Run {first.run}", *fixed, *([] if counted else [f"{first.planned:,} paths"])]
+
+    def line(sample: dict[str, Row]) -> list[Text]:
+        some = next(iter(sample.values()))
+        n = "–".join(map(str, sorted({f(row.n for row in sample.values()) for f in (min, max)})))
+        return [
+            *(show(some.keys[key]) for key in varying),
+            *([f"{n} of {some.planned}"] if counted else []),
+            *(
+                with_mcse(r.value, r.mcse, r.dominated) if (r := sample.get(p)) else ""
+                for p in parameters
+            ),
+        ]
+
+    labels = [short[key] for key in varying] + ["n"] * counted
+    symbols = [", ".join(GREEK[name] for name in p.split(",")) for p in parameters]
+    title = [heading, f"{', '.join(about)}. MCSEs in parentheses."]
+    lines = [line(sample) for sample in samples.values()]
+    return Block(title, [*labels, *symbols], lines, len(labels), list(_notes(rows)))
+
+
+def _notes(rows: list[Row]) -> Iterator[str]:
+    if any(row.dominated for row in rows):
+        yield DAGGER
+    stored = {tuple(row.keys.values()): (row.done, row.planned) for row in rows}
+    per_method = {key[:-1]: counts for key, counts in stored.items()}
+    done, planned = map(sum, zip(*per_method.values(), strict=True))
+    if done < planned:
+        yield f"Partial run: {done:,} of {planned:,} paths are stored. Simulate again to finish it."
+    if reasons := dict.fromkeys(reason for row in rows for reason in row.failures.split()):
+        why = " or ".join(_REASONS[reason] for reason in reasons)
+        yield f"Some paths failed: they {why}. Measures are over the n surviving paths only."
+    if any(row.n < row.done and not row.failures for row in rows):
+        yield "Some values were withheld. Measures are over the n paths that gave one."
