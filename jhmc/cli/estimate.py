@@ -1,11 +1,12 @@
 """`jhmc estimate`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from jhmc.cli.terminal import say
 
 
 class Format(StrEnum):
@@ -21,7 +22,6 @@ def estimate(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
             help="A CSV file of prices, and perhaps a second with their variance or volatility.",
         ),
     ],
@@ -64,7 +64,6 @@ def estimate(
 ) -> None:
     """Estimate the model from prices and their variance, or from prices alone."""
     from jhmc.data.estimate import estimate_files
-    from jhmc.data.result import wrap
     from jhmc.report.estimate import as_json, as_text
 
     result = estimate_files(
@@ -83,15 +82,15 @@ def estimate(
     )
     print(as_json(result) if format is Format.json else as_text(result), flush=True)
     for note in result.notes:
-        print(wrap(note, "Note: "), file=sys.stderr)
+        say(f"Note: {note}")
     if config:
         from shlex import quote
 
         from jhmc.report.next_study import write_study_config
 
         write_study_config(result, config, overwrite=overwrite)
-        print(f"Wrote {config}. Next: jhmc simulate {quote(str(config))}", file=sys.stderr)
+        say(f"Wrote {config}. Next: jhmc simulate {quote(str(config))}")
     if plot:
         from jhmc.report.figures.estimate import plot_estimate
 
-        print(f"Wrote {plot_estimate(result, plot)}", file=sys.stderr)
+        say(f"Wrote {plot_estimate(result, plot)}")

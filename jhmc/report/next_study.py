@@ -15,10 +15,9 @@ PATHS = 1000
 def study_config(result: Result) -> str:
     """The YAML of a study that applies the same estimator to data simulated at the estimates."""
     if missing := [name for name in PARAMETERS if name not in result.estimates]:
-        remedy = "" if result.variance else ". Give a variance too, or a longer series"
         raise InputError(
             f"no config was written, since it needs {', '.join(missing)}: "
-            f"{result.fit.withheld[missing[0]]}{remedy}"
+            f"{result.fit.withheld[missing[0]]}"
         )
     values = {name: float(f"{result.estimates[name].value:.6g}") for name in PARAMETERS}
     if min(values["theta"], values["kappa"]) <= 0 or abs(values["rho"]) >= 1:

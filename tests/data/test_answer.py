@@ -8,16 +8,16 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 import yaml
 from typer.testing import CliRunner
 
-from jhmc.cli import estimate as command
+from jhmc.cli.app import app, main
 from jhmc.data.estimate import estimate, estimate_files
 from jhmc.model.fields import number
 from jhmc.report.estimate import as_json, as_text
 from jhmc.report.figures.estimate import envelope, plot_estimate
 from jhmc.report.next_study import study_config, write_study_config
+from jhmc.study.config import load_study
 from tests.data.market import DAYS, JUMP_ROW, csv, frame, refusal
 
 MARKET = frame()
@@ -25,9 +25,7 @@ LONG = frame(pd.bdate_range("2000-01-03", periods=2521), jumps=tuple(range(100, 
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(command.estimate)
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return CliRunner().invoke(app, ["estimate", *arguments], catch_exceptions=False)
 
 
 def test_the_sp500_and_vix_files_need_no_options():
@@ -86,6 +84,24 @@ def test_options_reach_the_function(write):
     )
 
 
+def test_a_refusal_is_one_message_and_writes_nothing(write, capsys, tmp_path):
+    file = write(csv(MARKET.assign(Variance=MARKET.Variance * 1e4)))
+    with pytest.raises(SystemExit, match="2"):
+        main(["estimate", file, "--plot", "a.png", "--config", "a.yaml"])
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert "use --variance Variance --percent" in err
+    assert [path.name for path in tmp_path.iterdir()] == [file]
+
+
+def test_the_chain_from_estimates_to_paths_and_back(write):
+    first = json.loads(run(write(csv(LONG)), "--config", "a.yaml", "--format", "json").stdout)
+    options = ["--out", "a.csv", "--set", "horizons=4", "--set", "methods.data.dt=1/1008"]
+    CliRunner().invoke(app, ["paths", "a.yaml", *options], catch_exceptions=False)
+    for name, found in estimate_files("a.csv").estimates.items():
+        assert abs(found.value - first["estimates"][name]["value"]) < 5 * found.se, name
+
+
 def test_names_stay_text(write):
     name = "[bold]$x^$\x1b[2J"
     result = estimate_files(write(csv(header=[f"Close {name}", "Y"]), "$a_$.csv"))
@@ -118,12 +134,13 @@ def test_the_config_holds_the_estimates_the_jumps_and_the_horizon():
 
 
 @pytest.mark.parametrize(("feller", "scheme"), [(0.3, "symmetrized"), (0.7, "chi2")])
-def test_the_config_has_a_scheme_that_is_valid_at_the_estimates(feller, scheme):
+def test_the_config_has_a_scheme_that_is_valid_at_the_estimates(tmp_path, feller, scheme):
     result = estimate(LONG.Close, LONG.Variance)
     found = result.estimates
     sigma = (2 * found["theta"].value * found["kappa"].value / feller) ** 0.5
     found["sigma"] = found["sigma"]._replace(value=sigma)
-    assert f"scheme: {scheme}," in study_config(result)
+    (cell,) = load_study(write_study_config(result, tmp_path / "next.yaml")).cells
+    assert cell.setting.methods["data"].scheme == scheme
 
 
 def test_the_config_replaces_no_other_file_unasked(write):
