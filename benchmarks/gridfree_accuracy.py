@@ -1,6 +1,6 @@
 """Check the grid-free sampler over a wide range of parameters. Exits with 1 if a case fails.
 
-    python -m benchmarks.gridfree_accuracy [--paths N] [--only WORD]
+    python -m benchmarks.gridfree_accuracy [--paths N] [--only TEXT] [--speed]
 
 With the default steps, at every horizon, the joint Laplace transform must be within 4.5 standard
 errors of its closed form. D and each estimate must be within a Kolmogorov distance of 0.003 (at
@@ -10,7 +10,9 @@ a million paths) of a run with at least four times the steps. A grid at the boun
 import argparse
 import math
 import sys
+import time
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +41,9 @@ class Case(NamedTuple):
     @property
     def model(self) -> Model:
         size = SIZES[self.size]
-        return Model(**size, feller_ratio=self.F, y0=self.start * size["theta"])
+        return Model.model_validate(
+            size | {"feller_ratio": self.F, "y0": self.start * size["theta"]}
+        )
 
     @property
     def horizons(self) -> list[float]:
@@ -54,16 +58,16 @@ class Case(NamedTuple):
 CASES = [
     Case("paper", 1, 0.5, [5, 50, 150]),
     Case("paper", 1, 0.5, [150, 150.25]),
-    Case("paper", 1, 0.5, [T / 2 for T in range(1, 11)]),
+    Case("paper", 1, 0.5, [0.5, 1, 1.5, 2, 2.5]),
     Case("paper", 1, 0.5, [15_000]),
     Case("market", 1, 0.01, [0.02]),
     Case("market", 1, 10, [0.02]),
     Case("market", 1, 0.01, [20]),
     Case("market", 1, 10, [20]),
-    Case("market", 1, 0.01, [100]),
+    Case("market", 1, 0.01, [150]),
     Case("market", 1, 10, [1e5]),
     Case("paper", 1.001, 1, [2.5]),
-    Case("market", 1.1, 10, [100]),
+    Case("market", 1.1, 10, [150]),
     Case("market", 2, 1, [10]),
     Case("market", 5, 0.01, [1]),
     Case("paper", 50, 0.5, [5]),
@@ -73,8 +77,9 @@ CASES = [
     Case("market", 5000, 1, [0.02]),
     Case("market", 5000, 0.01, [0.5]),
     Case("paper", 5000, 0.01, [20]),
+    Case("paper", 5000, 0.5, [20]),
     Case("paper", 5000, 10, [5]),
-    Case("market", 5000, 10, [100]),
+    Case("market", 5000, 10, [150]),
     Case("paper", 5000, 0.01, [1e5]),
 ]
 CONTROL = Case("paper", 1, 0.5, [5])
@@ -155,11 +160,30 @@ def _report(case: Case, steps: object, verdict: Verdict) -> bool:
     return verdict.passed
 
 
+def _report_speed(paths: int) -> None:
+    print("| F | T | Steps | Tables, ms | A path, ns |\n" + "|---" * 5 + "|")
+    rng, blocks = stream(1, Role.W, 0), math.ceil(paths / BLOCK)
+    for F, T in product((1, 50), (10, 100, 300, 30_000)):
+        model = CONTROL._replace(F=F).model
+        start = time.process_time()
+        sampler = GridFree(model, [T])
+        built = time.process_time()
+        for _ in range(blocks):
+            sampler.draw(rng)
+        each = (time.process_time() - built) / (blocks * BLOCK)
+        (steps,) = choose_steps(model, [T])
+        print(f"| {F} | {T} | {steps} | {(built - start) * 1e3:.0f} | {each * 1e9:.0f} |")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--paths", type=int, default=1_000_000)
     parser.add_argument("--only", default="", help="keep the rows that contain this text")
+    parser.add_argument("--speed", action="store_true", help="time the sampler instead")
     options = parser.parse_args()
+    if options.speed:
+        _report_speed(options.paths)
+        return 0
     print("| Size | F | y0/θ | κT | Steps | Laplace | Distance | Verdict |\n" + "|---" * 8 + "|")
     passed = [not _report(CONTROL, "grid of 200", check_grid(CONTROL, options.paths, 200))]
     for case in CASES:

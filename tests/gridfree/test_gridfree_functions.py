@@ -137,3 +137,15 @@ def test_interpolation_is_exact_for_quintics_up_to_both_ends():
 def test_the_closed_forms_series_matches_mpmath(a, b, x):
     expected = mp.log(mp.hyp1f1(a, b, x) * mp.gamma(a) / mp.gamma(b))
     assert float(log_kummer(*map(mp.mpf, (a, b, x)))) == pytest.approx(float(expected), abs=1e-9)
+
+
+@pytest.mark.parametrize(("F", "h"), [(1, 2.5), (50, 1), (5000, 2.5), (5000, 40), (1e6, 1)])
+def test_a_wide_table_resolves_the_narrow_valley_of_the_moments(F, h):
+    """For a large F, the moments dip over a width of 1/√F in ζ, just where Y settles."""
+    bridge, rng = Bridge.over(h), np.random.default_rng(1)
+    settled = math.log(2 * F) + bridge.C
+    table = Table.build(F - 1, bridge, settled - 6, settled + 2.3)
+    zeta = settled + rng.uniform(-2, 2, 2000) / math.sqrt(F)
+    H, *moments = table.look_up(zeta, rng.standard_normal(2000))
+    direct = bridge.level_moments(zeta, H, log_theta(zeta, np.log(H)))
+    np.testing.assert_allclose(moments, direct, rtol=2e-3)

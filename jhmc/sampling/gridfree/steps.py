@@ -16,7 +16,7 @@ START_RANGE = (1e-6, 1e3)  # of y0/θ
 
 # Accuracy. The inverse Gaussian fits worst on steps of middling length, so avoid those.
 _SHORT = 2.5  # the longest of the short steps
-_LONG = 100.0  # a stretch of this length takes one step
+_LONG, _LATE = 100.0, 150.0  # a stretch this long, to a horizon this late, takes one step
 _PER_HORIZON = 8  # a short step is at most this small a part of its horizon
 
 # Double precision. The variance of A is what remains when terms of size z, or F·h, cancel.
@@ -100,7 +100,7 @@ def _stretch(model: Model, start: float, end: float, steps: int | None) -> Stret
 
 
 def _accurate_steps(length: float, horizon: float) -> int:
-    if length >= _LONG:
+    if length >= _LONG and horizon >= _LATE:
         return 1
     return _count(length, min(_SHORT, horizon / _PER_HORIZON))
 

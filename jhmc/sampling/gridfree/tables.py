@@ -19,23 +19,27 @@ _CELLS = 768  # over which the density of H is summed
 
 
 class Table:
-    """Logs of H and of `Bridge.level_moments`, at evenly spaced ζ from `low` to `high`."""
+    """log H and `Bridge.level_moments`, at evenly spaced ζ from `low` to `high`.
+
+    For a large F each moment is close to a steep parabola in ζ, with its floor where Y settles.
+    So look-up is quadratic in ζ, and of the moments themselves: their logs have a sharp notch.
+    """
 
     def __init__(self, low: float, high: float, knots: Array, rows: int) -> None:
-        """Spread `knots`, of shape (ζ, 3, score), over enough rows for bilinear look-up."""
+        """Spread `knots`, of shape (ζ, 3, score), over enough rows for a fast look-up."""
         self._recipe = low, high, knots, rows
         self._low, self._per_zeta, self._rows = low, (rows - 1) / (high - low), rows
         fine = interpolate(knots, np.linspace(0, 1, rows)[:, None, None])
-        self._logs = fine.transpose(1, 0, 2).reshape(3, -1)
+        self._values = fine.transpose(1, 0, 2).reshape(3, -1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, self._recipe  # the knots are several times smaller than the rows
 
     @classmethod
     def build(cls, nu: float, bridge: Bridge, low: float, high: float) -> "Table":
-        zeta = np.linspace(low, high, max(40, math.ceil((high - low) / 0.25)))
-        # Linear interpolation errs by the spacing squared, and H narrows like 1/√F.
-        rows = max(128, math.ceil((high - low) * (1 + nu) ** 0.25 / 0.06))
+        # Interpolation errs by F times a power of the spacing.
+        zeta = np.linspace(low, high, max(40, math.ceil((high - low) * (1 + nu) ** (1 / 6) / 0.2)))
+        rows = max(128, math.ceil((high - low) * (1 + nu) ** (1 / 4) / 0.08))
         return cls(low, high, _knots(nu, bridge, zeta), rows)
 
     def look_up(self, zeta: Array, score: Array) -> tuple[Array, Array, Array]:
@@ -45,21 +49,24 @@ class Table:
         y = (score + MAX_SCORE) * ((columns - 1) / (2 * MAX_SCORE))
         outside = ~((x >= 0) & (x < self._rows - 1) & (y >= 0) & (y < columns - 1))
         x[outside] = y[outside] = 0
-        row, column = np.floor(x), np.floor(y)
+        row, column = np.minimum(np.floor(x), self._rows - 3), np.floor(y)
         corner = (row * columns + column).astype(np.intp)
         x -= row
         y -= column
         x[outside] = np.nan
+        bend = (x - 1) / 2
 
-        def bilinear(logs: Array) -> Array:
-            near, far = (
+        def read(values: Array) -> Array:
+            first, second, third = (
                 _blend(line.take(corner), line[1:].take(corner), y)
-                for line in (logs, logs[columns:])
+                for line in (values, values[columns:], values[2 * columns :])
             )
-            return np.exp(_blend(near, far, x), out=far)
+            third -= second
+            second -= first
+            return first + x * _blend(second, third, bend)  # Newton's form of the parabola
 
-        H, mean, variance = map(bilinear, self._logs)
-        return H, mean, variance
+        log_H, mean, variance = map(read, self._values)
+        return np.exp(log_H), mean, variance
 
 
 def _blend(a: Array, b: Array, share: Array) -> Array:
@@ -135,8 +142,8 @@ def _knots(nu: float, bridge: Bridge, zeta: Array) -> Array:
     where = _quantiles(np.exp(log_density - log_density.max(axis=0)) * np.cosh(v(centres)))
 
     log_H = law.mode + law.offset(v(where))
-    log_moments = interpolate(np.log(moments), where[:, None])
-    return np.concatenate([log_H[:, None], log_moments], axis=1).T.copy()
+    moments = np.exp(interpolate(np.log(moments), where[:, None]))
+    return np.concatenate([log_H[:, None], moments], axis=1).T.copy()
 
 
 def _quantiles(mass: Array) -> Array:
