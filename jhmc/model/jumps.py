@@ -95,7 +95,7 @@ class Scipy(CompoundPoisson):
     def _exists(self) -> Self:
         from scipy import stats
 
-        family = getattr(stats, self.name, object)
+        family: Any = vars(stats).get(self.name)
         if not isinstance(family, stats.rv_continuous | stats.rv_discrete):
             raise KeyProblem("name", f"scipy.stats has no univariate law named {self.name!r}")
         try:
@@ -123,7 +123,7 @@ def _by_name(frozen: Any) -> dict[str, Any]:
     from scipy import stats
 
     family = frozen.dist
-    if type(getattr(stats, family.name, object)) is not type(family):
+    if type(vars(stats).get(family.name)) is not type(family):
         raise KeyProblem("law", "only a law that scipy.stats has by name can be stored")
     arguments = dict(zip(_argument_names(family), frozen.args, strict=False)) | frozen.kwds
     return {"law": "scipy", "name": family.name, "arguments": arguments}

@@ -123,7 +123,7 @@ def _draw(runs: dict[str, Run], out: Path) -> None:
         m = sample.method
         how = f"{m.scheme} scheme with dt = {m.dt}" if m.on_grid else "no grid"
         title = f"{case}, {how}, T = {sample.T:g}, {sample.planned:,} paths"
-        histogram([sample], out / f"{figure}.png", title, "deterministic")
+        histogram([sample], out / f"{figure}.png", title, "deterministic", "simulated")
 
 
 def compare(rows: list[Row]) -> Iterator[Comparison]:

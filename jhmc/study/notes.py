@@ -9,7 +9,7 @@ def notes(study: Study) -> list[str]:
     """Each once, with the cells that it is about."""
     found: dict[str, list[Cell]] = {}
     for cell in study.cells:
-        for note in _notes(cell):
+        for note in _notes(cell, alone=len(study.cells) == 1):
             found.setdefault(note, []).append(cell)
     return [note + _cells(cells, len(study.cells)) for note, cells in list(found.items())[:12]]
 
@@ -21,7 +21,7 @@ def _cells(cells: list[Cell], total: int) -> str:
     return f" (Where {describe(cells[0].values)}{more}.)"
 
 
-def _notes(cell: Cell) -> Iterator[str]:
+def _notes(cell: Cell, alone: bool) -> Iterator[str]:
     s = cell.setting
     F = s.model.feller_ratio
     for name, method in s.methods.items():
@@ -30,16 +30,22 @@ def _notes(cell: Cell) -> Iterator[str]:
                 f"The jumps cannot affect method {name}: with `observe: brownian` they drop out "
                 "of the MLE. `observe: prices` or `observe: data` takes it through the prices."
             )
-        if method.on_grid and F <= 2 + 1e-9:
+        if method.discrete and 1 <= F <= 2 + 1e-9:
+            yield (
+                "With a Feller ratio of 2 or less, discrete data miss the dips of Y. To see what "
+                "that costs, add a method with `scheme: gridfree`, the continuous-time MLE."
+            )
+        elif method.on_grid and 1 <= F <= 2 + 1e-9:
             yield (
                 f"Method {name} is on a grid with a Feller ratio of 2 or less, where a grid "
                 "misses the dips of Y. For the continuous-time MLE, use `scheme: gridfree`."
             )
     early = [T for T in s.horizons if F > 1 and (F - 1) * s.model.kappa * T < 50]
     if early and not all(method.discrete for method in s.methods.values()):
+        when = f"up to T = {early[-1]:g}, where" if alone else "at any T for which"
         yield (
-            f"The normal limit of Theorem 5.1 is not yet accurate up to T = {early[-1]:g}, "
-            "where (Feller ratio − 1)·κT is under 50."
+            f"The normal limit of Theorem 5.1 is not yet accurate {when} "
+            "(Feller ratio − 1)·κT is under 50."
         )
     seen = any(method.observe != "brownian" for method in s.methods.values())
     if s.jumps and seen and (variance := s.jumps.omitted_variance()):

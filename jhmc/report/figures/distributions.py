@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from jhmc.inference import limits
-from jhmc.inference.laws import NormalProduct
+from jhmc.inference.laws import Law, NormalProduct
 from jhmc.inference.limits import Scaling
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
@@ -35,52 +35,41 @@ _RANDOM = [  # (5.9)
 ]
 
 
-def histogram(samples: list[Sample], path: Path, title: str, scaling: Scaling) -> None:
-    model, entries = samples[0].model, [entry(sample) for sample in samples]
+def histogram(
+    samples: list[Sample], path: Path, title: str, scaling: Scaling, label: str | None = None
+) -> None:
+    model, entries = samples[0].model, [entry(sample, label) for sample in samples]
     with panels(path, 3, title, [*entries, _LIMIT]) as axes:
         for ax, name, drawn in _each_panel(axes, samples, scaling):
-            low, high = _range(drawn, model, name, scaling)
-            n = min((x.size for x in drawn if x.size), default=1)
-            edges = np.linspace(low, high, int(np.clip(2.5 * n ** (1 / 3), 10, 120)) + 1)
             law = limits.limit_law(model, name, scaling) if model.feller_ratio >= 1 else None
-            if isinstance(law, NormalProduct):  # keep its spike inside one bin
-                edges -= edges[np.abs(edges).argmin()] - np.diff(edges)[0] / 2
+            ranges = [_range(x, law) for x in drawn]
+            low, high = min(r[0] for r in ranges), max(r[1] for r in ranges)
             outside, peak = [], 0.0
-            for i, x in enumerate(drawn):
-                inside = np.histogram(x, edges.size - 1, (edges[0], edges[-1]))[0]
-                # Over all the paths, so that those outside the range do not inflate the density.
-                density = inside / max(x.size, 1) / np.diff(edges)
+            for i, (x, own) in enumerate(zip(drawn, ranges, strict=True)):
+                edges, density = _density(x, own[1] - own[0], low, high)
                 style = {"linestyle": series(i)["linestyle"], "edgecolor": series(i)["color"]}
-                ax.stairs(
-                    density,
-                    edges,
-                    fill=i == 0,
-                    facecolor="#d5dce6",
-                    lw=0.9,
-                    gid=entries[i],
-                    **style,
-                )
-                outside.append(f"{x.size - inside.sum():,}")
+                style |= {"fill": True, "facecolor": "#d5dce6"} if i == 0 else {"zorder": 3}
+                ax.stairs(density, edges, lw=0.9, gid=entries[i], **style)
+                outside.append(f"{np.count_nonzero((x < low) | (x > high)):,}")
                 peak = max(peak, density.max())
             if law:
-                grid = np.linspace(edges[0], edges[-1], 600)
-                limit = law.pdf(np.where(grid == 0, 1e-9, grid))
-                ax.plot(grid, limit, color=RED, lw=1.3, gid=_LIMIT)
-                spike = (
-                    float(law.pdf(np.diff(edges)[0] / 6)) if isinstance(law, NormalProduct) else 0.4
-                )
-                peak = max(peak, spike)
-            ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.08 * peak or 1))
+                grid = np.linspace(low, high, 600)
+                ax.plot(grid, law.pdf(np.where(grid, grid, 1e-9)), color=RED, lw=1.3, gid=_LIMIT)
+                peak = max(peak, float(law.pdf((high - low) / 200)))  # (D.1) is infinite at 0
+            ax.set(xlim=(low, high), ylim=(0, 1.08 * peak or 1))
             ax.set_xlabel(_label(model, name, scaling), fontsize=10.5)
-            ax.text(
-                1,
-                1.02,
-                f"outside the range: {', '.join(outside)}",
-                transform=ax.transAxes,
-                ha="right",
-                size=8,
-            )
+            note = f"outside the range: {', '.join(outside)}"
+            ax.text(1, 1.02, note, transform=ax.transAxes, ha="right", size=8)
         axes[0].set_ylabel("density")
+
+
+def _density(x: Array, spread: float, low: float, high: float) -> tuple[Array, Array]:
+    """Edges that cover the range with 0 in the middle of a bin, and the density in each bin."""
+    width = max(spread / np.clip(2.5 * x.size ** (1 / 3), 10, 120), (high - low) / 400)
+    edges = width * (np.arange(np.floor(low / width - 0.5), np.ceil(high / width + 0.5)) + 0.5)
+    inside = np.histogram(x, edges.size - 1, (edges[0], edges[-1]))[0]
+    # Over all the paths, so that those outside the range do not inflate it.
+    return edges, inside / max(x.size, 1) / width
 
 
 def qq(samples: list[Sample], path: Path, title: str, scaling: Scaling) -> None:
@@ -101,7 +90,7 @@ def qq(samples: list[Sample], path: Path, title: str, scaling: Scaling) -> None:
                     gid=entries[i],
                     **series(i, linestyle=""),
                 )
-            ax.set_xlabel("limit quantile of\n" + _label(model, name, scaling))
+            ax.set_xlabel(f"limit of {_label(model, name, scaling)}", fontsize=10)
         axes[0].set_ylabel("sample quantile")
 
 
@@ -162,10 +151,10 @@ def _bulk(x: Array) -> tuple[float, float]:
     return max(least, low - width) - width / 10, min(most, high + width) + width / 10
 
 
-def _range(drawn: list[Array], model: Model, name: str, scaling: Scaling) -> tuple[float, float]:
-    ranges = [_bulk(x) for x in drawn if x.size > 1]
-    if model.feller_ratio >= 1 or not ranges:
-        law = limits.limit_law(model, name, scaling)
-        reach = law.scale if isinstance(law, NormalProduct) else 1.0
-        ranges.append((-3.6 * reach, 3.6 * reach))
-    return min(low for low, _ in ranges), max(high for _, high in ranges)
+def _range(x: Array, law: Law | None) -> tuple[float, float]:
+    """The bulk of both the sample and its limit law."""
+    ends = list(_bulk(x)) if x.size > 1 else []
+    if law or not ends:
+        reach = 3.6 * (law.scale if isinstance(law, NormalProduct) else 1.0)
+        ends += [-reach, reach]
+    return min(ends), max(ends)

@@ -81,6 +81,6 @@ def counts(n: int, done: int, planned: int) -> str:
     return f" ({'; '.join(failed + partial)})" if failed or partial else ""
 
 
-def entry(sample: Sample) -> str:
+def entry(sample: Sample, label: str | None = None) -> str:
     usable = sample.done - sample.failed
-    return words({"method": sample.name}) + counts(usable, sample.done, sample.planned)
+    return words({"method": label or sample.name}) + counts(usable, sample.done, sample.planned)

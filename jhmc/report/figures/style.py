@@ -15,7 +15,7 @@ FORMATS = ("png", "pdf", "svg")
 WIDTH = 6.8  # inches: a journal's text width, so that 9 pt prints as 9 pt
 RED = "#d7191c"  # theory, and marks
 
-_COLOURS = ("#1f3b63", "#d98b00", "#1b8a6b", "#8e5fb0", "#555555", "#56a8d9", "#8c510a")
+_COLOURS = ("#1f3b63", "#c27400", "#1b8a6b", "#8e5fb0", "#555555", "#56a8d9", "#8c510a")
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
 _MARKERS = "os^Dvx+*"
 

@@ -58,7 +58,7 @@ def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None =
             _x_axis(ax, ticks, numeric, log=model is not None)
             if model:
                 _theory(ax, model, parameter, np.array(ticks, dtype=float))
-            ax.set_xlabel(literal(short[x]))
+            ax.set_xlabel(_name(short[x]))
             ax.set_title(_symbols(parameter), pad=3, y=1)
 
 
@@ -82,14 +82,16 @@ def heatmap(rows: list[Row], path: Path, title: str, x: str, y: str) -> None:
             # Shading by distance keeps its order in greyscale; a diverging map would not.
             shade = values if measure.target is None else np.abs(values - measure.target)
             trusted = [shade[p] for p, r in own.items() if r.n and not r.dominated] or [0.0]
-            norm = Normalize(min(trusted) if measure.target is None else 0, max(trusted), clip=True)
+            noise = float(np.median([r.mcse for r in own.values() if r.mcse > 0] or [1e-6]))
+            least = min(trusted) if measure.target is None else 0
+            # Differences of a few MCSEs must stay pale, or noise would look like structure.
+            norm = Normalize(least, max(*trusted, least + 30 * noise), clip=True)
+            decimals = int(np.clip(-np.floor(np.log10(3 * noise)), 0, 8))
             image = ax.imshow(
                 shade, "Blues", norm, origin="lower", aspect="auto", interpolation="none"
             )
             for (i, j), row in own.items():
-                text = (
-                    f"{row.value:.3g}" if abs(row.value) > 0.1 else f"{row.value:.2g}"
-                ) * written
+                text = f"{row.value:.{decimals}f}" * written
                 colour = "white" if row.n and norm(shade[i, j]) > 0.6 else "black"
                 text = (text if row.n else "–").replace("-", "−") + "†" * row.dominated
                 ax.text(j, i, text, ha="center", va="center", size=7, color=colour)
@@ -102,7 +104,7 @@ def heatmap(rows: list[Row], path: Path, title: str, x: str, y: str) -> None:
             for axis, key, ticks, most in ((ax.xaxis, x, xs, 5), (ax.yaxis, y, ys, 12)):
                 step = 1 if written else -(-len(ticks) // most)
                 axis.set_ticks(range(0, len(ticks), step), [_tick(tick) for tick in ticks[::step]])
-                axis.set_label_text(literal(short[key]))
+                axis.set_label_text(_name(short[key]))
             ax.set_title(_symbols(parameter), pad=3, y=1)
 
 
@@ -151,6 +153,11 @@ def _values(rows: list[Row], key: str) -> list[Value]:
 
 def _tick(value: Value) -> str:
     return f"{value:.3g}" if isinstance(value, float) and value % 1 else literal(show(value))
+
+
+def _name(key: str) -> str:
+    typeset = {"T": "$T$", "y0": "$y_0$", "feller_ratio": r"Feller ratio $2\theta\kappa/\sigma^2$"}
+    return _symbols(key) or typeset.get(key, literal(key))
 
 
 def _height(count: int) -> float:

@@ -1,0 +1,82 @@
+import shutil
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import jhmc
+from jhmc.report.paper import compare
+from tests.support import ROOT
+
+REFERENCE = ROOT / "results" / "reference"
+check = import_module("jhmc.report.check")
+
+
+def test_reproduce_agrees_with_table_1(jhmc_cli):
+    status, out, _ = jhmc_cli("reproduce", "--out", "out")
+    assert status == 0
+    assert "0.2803024" in out
+    assert (out.count(" agrees  "), out.count("inconclusive")) == (8, 1)
+    written = {path.name for path in Path("out").iterdir()}
+    assert {
+        "figure1.png",
+        "figure2.png",
+        "figure2-gridfree.png",
+        "figure3.png",
+        "table1.tex",
+    } < written
+    assert all(abs(c.z) < 3 for c in jhmc.reproduce("out", figures=False).comparisons)
+
+    rows = jhmc.table("out/subcritical").rows
+    shifted = [replace(row, value=row.value + 8 * row.mcse) for row in rows]
+    assert {c.verdict for c in compare(shifted)} == {"differs", "inconclusive"}
+
+
+@pytest.fixture
+def saved():
+    return Path(shutil.copytree(REFERENCE, "results/reference"))
+
+
+def edit(saved, factor):
+    lines = (saved / "summary.csv").read_text().splitlines()
+    (i,) = (i for i, line in enumerate(lines) if line.startswith("jumps,paper,300.0,kappa,sd,"))
+    cells = lines[i].split(",")
+    cells[5] = repr(float(cells[5]) * factor)
+    lines[i] = ",".join(cells)
+    (saved / "summary.csv").write_text("\n".join(lines))
+
+
+def test_check_fails_when_one_saved_number_changes(jhmc_cli):
+    assert jhmc_cli("check", "saved", "--update")[0] == 0
+    assert jhmc.check("saved").passed
+    edit(Path("saved"), 1 + 1e-6)
+    status, out, _ = jhmc_cli("check", "saved")
+    assert status == 1
+    assert out.startswith("jumps, paper, T = 300, sd of kappa: value")
+    assert len(out.splitlines()) == 2
+
+
+def test_changed_streams_are_named_and_compared_statistically(saved, jhmc_cli, monkeypatch):
+    monkeypatch.setattr(check, "fingerprint", lambda: "other")
+    status, out, _ = jhmc_cli("check")
+    assert status == 1
+    assert "streams have changed" in out
+    assert "--statistical" in out
+    edit(saved, 1.2)
+    (moved,) = jhmc.check(statistical=True, overrides={"seed": 2}).moved
+    assert moved.startswith("jumps, paper, T = 300, sd of kappa")
+
+
+def test_bare_commands_fall_back_on_the_reference_and_leave_it_alone(saved, jhmc_cli):
+    before = sorted(saved.rglob("*"))
+    assert sum(path.stat().st_size for path in before if path.is_file()) < 2e6
+    status, out, error = jhmc_cli("table")
+    assert status == 0
+    assert "reference" in error
+    assert "Run jumps" in out
+    assert jhmc_cli("plot", "--where", "T=10")[0] == 0
+    assert sorted(saved.rglob("*")) == before
+    assert jhmc_cli("simulate", "subcritical", "--set", "paths=100", "--set", "horizons=10")[0] == 0
+    assert list(Path("results/subcritical").glob("*.png"))
+    assert "Run jumps" not in jhmc_cli("table")[1]
