@@ -5,7 +5,18 @@ import sys
 import jhmc
 from tests.support import ENVIRONMENT, ROOT
 
-LAYERS = ["errors", "files", "model", "inference", "sampling", "study", "data", "report", "cli"]
+LAYERS = [
+    "errors",
+    "files",
+    "text",
+    "model",
+    "inference",
+    "sampling",
+    "study",
+    "data",
+    "report",
+    "cli",
+]
 
 
 def imported(file):

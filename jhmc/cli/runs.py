@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from jhmc.cli.terminal import progress_bar, say, wrapped
+from jhmc.cli.terminal import progress_bar, say
 from jhmc.errors import RunError
+from jhmc.text import wrap
 
 Config = Annotated[str, Argument(help="A YAML file, or the name of a shipped config.")]
 Set = Annotated[
@@ -66,7 +67,7 @@ def reproduce(
 
         options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
         result = reproduce(out, progress=progress, **options)
-    print(result.render(), wrapped(result.boundary), sep="\n")
+    print(result.render(), wrap(result.boundary), sep="\n")
     say(f"table1.* and figure1.png to figure3.png are in {out}")
     if not result.agrees:
         raise typer.Exit(1)

@@ -3,25 +3,17 @@
 import io
 import logging
 import sys
-import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 import typer
 
+from jhmc.text import printable, wrap
+
 
 def say(message: str) -> None:
     """Never as markup, and with no control character that a user's text could hold."""
-    text = "".join(c if c.isprintable() or c == "\n" else "?" for c in message)
-    if sys.stderr.isatty():
-        text = "\n".join(wrapped(line) for line in text.split("\n"))
-    print(text, file=sys.stderr)
-
-
-def wrapped(text: str) -> str:
-    return textwrap.fill(
-        text, 80, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    )
+    print(wrap(printable(message)) if sys.stderr.isatty() else printable(message), file=sys.stderr)
 
 
 class _Notes(logging.Handler):

@@ -1,7 +1,6 @@
 """Estimates, with everything that says what they were made from."""
 
 import math
-import textwrap
 from dataclasses import dataclass
 
 from jhmc.data.join import Dropped
@@ -9,8 +8,7 @@ from jhmc.data.series import Source, Timeline
 from jhmc.data.steps import Steps
 from jhmc.inference.discrete.records import Estimate, Fit, Observations
 from jhmc.model.parameters import PARAMETERS
-
-WIDTH = 80
+from jhmc.text import wrap
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,12 +66,6 @@ class Result:
         head = f"{self.usable_steps:,} steps of {fraction(self.steps.dt)} year ({self.steps.basis})"
         remarks = [wrap(text, "- ") for text in (*self.fit.findings, *self.notes)]
         return "\n".join([wrap(head), self.table(), *remarks])
-
-
-def wrap(text: str, lead: str = "") -> str:
-    return textwrap.fill(
-        text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
-    )
 
 
 def fraction(dt: float, count: int = 1) -> str:

@@ -21,11 +21,6 @@ Unit = Literal[
 ]
 
 
-def printable(text: object) -> str:
-    """A user's text on one line, with nothing in it that a terminal would obey."""
-    return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
-
-
 def label(time: Any) -> str:
     """A date as ISO 8601, no finer than it needs to be; any other time as a number."""
     if isinstance(time, np.datetime64):

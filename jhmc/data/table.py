@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jhmc.data.series import Rows, printable
+from jhmc.data.series import Rows
 from jhmc.errors import InputError
+from jhmc.text import decode, printable
 
 MAX_BYTES = 10**9  # after unzipping: some 15 million rows
 MAX_COLUMNS = 1000
@@ -58,10 +59,7 @@ class Table:
 
 def read_table(path: Path) -> Table:
     file = printable(path)
-    try:
-        return _table(_content(path, file), file)
-    except UnicodeDecodeError:
-        raise _not_text(file) from None
+    return _table(_content(path, file), file)
 
 
 def _content(path: Path, file: str) -> bytes:
@@ -77,8 +75,11 @@ def _content(path: Path, file: str) -> bytes:
         raise InputError(f"cannot read {file}: {cause}; give the path of a whole CSV") from None
     if len(content) > MAX_BYTES:
         raise too_large
+    content = decode(content).encode()
     if b"\0" in content:
-        raise _not_text(file)
+        raise InputError(
+            f"{file} is not text; save it as 'CSV UTF-8' (a gzipped file's name must end in .gz)"
+        )
     if re.search(rb"<(!doctype|html|head|body|\?xml)\b", content[:2000], re.IGNORECASE):
         raise InputError(f"{file} is a web page, not a table; download the CSV file itself")
     return content
@@ -125,7 +126,7 @@ def _table(content: bytes, file: str) -> Table:
 
 
 def _cells(line: bytes, separator: str) -> list[str]:
-    text = line.decode("utf-8-sig").rstrip("\r\n")[:100_000]
+    text = line.decode(errors="replace").rstrip("\r\n")[:100_000]
     reader = csv.reader([text], delimiter=separator, skipinitialspace=True)
     return [cell.strip() for cell in next(reader, [])]
 
@@ -214,10 +215,4 @@ def _too_many_cells(file: str, line: int) -> InputError:
     return InputError(
         f"{file}, line {line}: more cells than the header has names; name every column, "
         "and write numbers with a decimal point and no commas"
-    )
-
-
-def _not_text(file: str) -> InputError:
-    return InputError(
-        f"{file} is not UTF-8 text; save it as 'CSV UTF-8' (a gzipped file's name must end in .gz)"
     )

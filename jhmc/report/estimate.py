@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from jhmc import __version__
-from jhmc.data.result import Result, fraction, wrap
+from jhmc.data.result import Result, fraction
 from jhmc.data.series import Source, label
 from jhmc.inference.discrete.records import Estimate
+from jhmc.text import wrap
 
 MAX_JUMPS = 10  # listed in the text; the JSON has them all
 MAX_EXAMPLES = 3

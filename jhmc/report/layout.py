@@ -2,14 +2,14 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-WIDTH = 80
+from jhmc.text import WIDTH, printable, wrap
+
 GREEK = {"theta": "θ", "kappa": "κ", "mu": "μ", "sigma": "σ", "rho": "ρ"}
 
 _LATEX = {
@@ -72,8 +72,7 @@ def as_text(blocks: list[Block]) -> str:
 
 
 def _text(block: Block) -> Iterator[str]:
-    for sentence in block.title:
-        yield from textwrap.wrap(_plain(sentence), WIDTH)
+    yield from (wrap(_plain(sentence)) for sentence in block.title)
     grid = [[_plain(cell) for cell in row] for row in (block.header, *block.rows)]
     for i in range(block.labels, len(block.header)):  # daggers hang, so that digits line up
         if any(row[i].endswith("†") for row in grid):
@@ -95,8 +94,7 @@ def _text(block: Block) -> Iterator[str]:
             yield "  ".join(cells).rstrip()
     if block.notes:
         yield ""
-    for note in block.notes:
-        yield from textwrap.wrap(_plain(note), WIDTH, subsequent_indent="  ")
+    yield from (wrap(_plain(note)) for note in block.notes)
 
 
 def as_markdown(blocks: list[Block]) -> str:
@@ -139,11 +137,6 @@ def as_latex(blocks: list[Block]) -> str:
 
 
 LAYOUTS = {"text": as_text, "markdown": as_markdown, "latex": as_latex}
-
-
-def printable(text: str) -> str:
-    """Control characters would drive the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def _plain(text: Text) -> str:

@@ -3,10 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
-from jhmc.data.result import Result, fraction, wrap
+from jhmc.data.result import Result, fraction
 from jhmc.errors import InputError
 from jhmc.files import write_text
 from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.text import wrap
 
 MIN_JUMPS = 5  # fewer may all be false alarms
 PATHS = 1000

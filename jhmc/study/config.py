@@ -16,7 +16,7 @@ from jhmc.model.fields import KeyProblem, number
 from jhmc.study.jobs import Job
 from jhmc.study.setting import DEFAULT_METHODS, Setting
 from jhmc.study.shipped import find_config
-from jhmc.study.yaml_file import MAX_BYTES, MAX_DEPTH, Key, read_yaml
+from jhmc.study.yaml_file import MAX_DEPTH, Key, read_file, read_yaml
 
 MAX_CELLS = 10_000
 
@@ -66,16 +66,14 @@ def load_study(config: Source, overrides: Overrides = (), *, estimable: bool = T
     else:
         path = find_config(Path(config))
         name, source = path.stem, str(path)
-        with path.open("rb") as file:
-            raw, lines = read_yaml(file.read(MAX_BYTES + 1), source)
+        raw, lines = read_file(path)
     if not isinstance(raw, dict):
         raise InputError(f"{source}: expected the keys model, horizons and paths; see `jhmc init`")
-    if raw.get("methods") is None:
-        raw["methods"] = DEFAULT_METHODS
+    raw = _with_methods(raw)
     origin = _Origin(source, lines, set())
     try:
         for key, value in _pairs(overrides):
-            raw = _overridden(raw, key, value)
+            raw = _with_methods(_overridden(raw, key, value))
             origin.overridden.add(_split(key))
         sweep = _sweep(raw)
     except KeyProblem as problem:
@@ -99,6 +97,10 @@ def as_value(value: Any) -> Value:
     except ValueError:
         return str(value)
     return int(result) if result == int(result) and abs(result) < 2**128 else result
+
+
+def _with_methods(raw: dict[str, Any]) -> dict[str, Any]:
+    return raw | {"methods": DEFAULT_METHODS} if raw.get("methods") is None else raw
 
 
 def _cell(raw: dict[str, Any], values: dict[str, Any], origin: "_Origin", check: bool) -> Cell:

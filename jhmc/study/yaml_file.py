@@ -4,11 +4,13 @@ Every scalar stays text, because YAML 1.1 would read 1e-3 as text, 1:30 as 90 an
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from jhmc.errors import InputError
+from jhmc.text import decode
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 10
@@ -19,10 +21,16 @@ Key = tuple[str, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-def read_yaml(source: bytes | str, name: str) -> tuple[Any, dict[Key, int]]:
+def read_file(path: Path) -> tuple[Any, dict[Key, int]]:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: a config may have at most {MAX_BYTES:,} bytes")
+    return read_yaml(decode(content), str(path))
+
+
+def read_yaml(source: str, name: str) -> tuple[Any, dict[Key, int]]:
     """The document, and the line of each key. `name` stands for the source in messages."""
-    if len(source) > MAX_BYTES:
-        raise InputError(f"{name}: a config may have at most {MAX_BYTES:,} bytes")
     try:
         builder = _Builder(yaml.parse(source, Loader=yaml.CBaseLoader), name)
         return builder.document(), builder.lines
@@ -33,7 +41,7 @@ def read_yaml(source: bytes | str, name: str) -> tuple[Any, dict[Key, int]]:
             "close every bracket, and put a space after each colon"
         ) from None
     except yaml.YAMLError:
-        raise InputError(f"{name}: not UTF-8 text; save it again as UTF-8") from None
+        raise InputError(f"{name}: has characters that are not text; save it as UTF-8") from None
 
 
 class _Builder:

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import jhmc
 from jhmc.inference.discrete.fit import fit
 from jhmc.inference.discrete.price_alone import GROUPS, _moments
+from jhmc.inference.discrete.records import Observations
 from jhmc.model.parameters import PARAMETERS
 
 NAMES = (*PARAMETERS, "feller_ratio")
@@ -46,6 +48,13 @@ def test_a_short_series_gives_only_its_means(sample, covers):
     ]
     assert abs(np.mean(own) - 0.95) < 4 * np.sqrt(0.95 * 0.05 / 400)
     assert not covers(fits, "mean_variance", 0.04)  # it is not θ
+
+
+def test_many_jumps_at_the_limit_of_detection_are_named():
+    method = {"observe": "price_only", "every": 0.01, "dt": 0.005}
+    for path in jhmc.sample_paths("jumps", 3, overrides={"methods.paper": method}):
+        result = fit(Observations(path.log_S, None, 0.01))
+        assert any("inflate θ" in finding for finding in result.findings)
 
 
 def test_noise_in_the_price_is_named(daily):

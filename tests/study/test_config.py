@@ -49,7 +49,7 @@ def test_other_spellings_give_the_same_study(old, new):
     assert cells(CLEAN.replace(old, new)) == cells(CLEAN)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_windows_editor_gives_the_same_study(encoding):
     assert cells(CLEAN.replace("\n", "\r\n"), encoding) == cells(CLEAN)
 

@@ -136,6 +136,17 @@ def price_alone(fit: Fit, steps: Steps) -> Iterator[str]:
             if share < 1
             else "The price moves only overnight; use daily rows."
         )
+    # Jumps just over the limit of detection suggest twice as many spread evenly below it.
+    limit = d["smallest_jump"]
+    barely = int((abs(fit.jump_sizes) < 1.5 * limit).sum())
+    if barely >= 10 and (theta := fit.estimates.get("theta")):
+        hidden = 2 * barely * limit**2 / 3 / d["years"]
+        if hidden > 0.75 * theta.se:
+            yield (
+                f"{barely} jumps were barely large enough to detect, so many smaller ones must "
+                f"pass for diffusion. They may inflate θ by {hidden:.1g} or more, which its "
+                "interval does not allow for. Rows closer together would help."
+            )
     yield from _either(fit, steps)
 
 

@@ -1,0 +1,95 @@
+"""What whole studies cost beyond their samplers: overhead, Dask's rate, memory and scaling.
+
+Run: python -m benchmarks.studies [sweep] [dask] [memory]
+"""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import jhmc
+
+PEAK = """
+import resource, sys
+from jhmc.cli.app import main
+try:
+    main()
+finally:
+    peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+    workers = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(max(int(peak.split()[1]), workers), file=sys.stderr)
+"""
+
+
+def command(line, *more):
+    """Wall seconds, and the peak memory of its largest process in MB (Linux only)."""
+    began = time.perf_counter()
+    arguments = [sys.executable, "-c", PEAK, *line.split(), *more]
+    done = subprocess.run(arguments, check=True, capture_output=True, text=True)
+    return time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
+
+
+def sweep():
+    values = json.dumps(np.linspace(0.1, 1, 200).round(4).tolist())
+    line = "simulate subcritical --out sweep --set paths=12000 --workers 2 --set"
+    wall, _ = command(line, f"sweep.model.sigma={values}")
+    inside = jhmc.Run("sweep").manifest.sittings[-1]["sampler_seconds"]
+    print(f"200 cells of {inside / 200:.2f} s on two cores: {wall:.1f} s,", end=" ")
+    print(f"{1 - inside / 2 / wall:.1%} of it outside the samplers")
+
+
+def dask():
+    from distributed import LocalCluster
+
+    line = "simulate subcritical --overwrite --set paths=400000"
+    local, _ = command(line, "--workers", "2")
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as c:
+        remote, _ = command(line, "--scheduler", c.scheduler_address)
+    print(
+        f"Local {local:.1f} s, two new Dask workers {remote:.1f} s: {local / remote:.0%} of the rate"
+    )
+
+
+def memory():
+    lines = [
+        "table {}", "table {} --measures all", "plot {}", "plot {} --kind qq --scaling random",
+        "export {} --out all.npz", "export {} --out all.csv",
+    ]  # fmt: skip
+    runs = {
+        "1e6": ["--set", "paths=1e6"],
+        "1e7": ["--set", "paths=1e7"],
+        "10x1e6": ["--set", "paths=1e6", "--set", f"sweep.seed={list(range(10))}"],
+    }
+    free = "simulate critical --set methods= --out"
+    print("| Grid-free paths | 1 million | 10 million | 10 cells of 1 million |\n|---|--:|--:|--:|")
+    row("simulate", [command(free, name, *options) for name, options in runs.items()])
+    for line in lines:
+        row(line.replace(" {}", ""), [command(line.format(name)) for name in runs])
+    for line, values in [
+        ("simulate subcritical --engine numpy --set horizons=", (300, 3000)),
+        ("simulate jumps --set horizons=", (300, 3000)),
+        ("simulate market --set paths=", (2000, 20_000)),
+    ]:
+        peaks = [command(f"{line}{value} --overwrite")[1] for value in values]
+        print(f"{line}{values}: {peaks[0]:.0f} MB and {peaks[1]:.0f} MB")
+
+
+def row(name, results):
+    print(f"| `{name}` | {' | '.join(f'{s:.1f} s, {mb:.0f} MB' for s, mb in results)} |")
+
+
+if __name__ == "__main__":
+    os.environ["PYTHONPATH"] = str(Path(jhmc.__file__).parents[1])
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for part in (sweep, dask, memory):
+            if part.__name__ in sys.argv or len(sys.argv) == 1:
+                part()
