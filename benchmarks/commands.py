@@ -102,9 +102,8 @@ def main():
             )
 
     t = best({"plain": plain, "jhmc": command("reproduce --overwrite")})
-    print(
-        f"\nreproduce {t['jhmc']:.2f} s, plain loops {t['plain']:.2f} s: {t['jhmc'] / t['plain']:.2f}"
-    )
+    ours, theirs = t["jhmc"], t["plain"]
+    print(f"\nreproduce {ours:.2f} s, plain loops {theirs:.2f} s: {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 Run: pip install -r benchmarks/requirements.txt && python -m benchmarks.loops
 
 jhmc is timed through `jhmc.simulate`, so its figures include checking and storing the run. The
-libraries do less: each only simulates the model by its quickest scheme, and keeps no integrals.
+libraries do less: each only simulates the model, and none gives ∫du/Y or the MLE.
 """
 
 import tempfile
@@ -34,13 +34,13 @@ def sdepy_job():
     return lambda: process(timeline=(0, PEER_STEPS * H))
 
 
-def pyfeng_job():
+def pyfeng_job(scheme):
     import pyfeng
 
     model = pyfeng.HestonMcAndersen2008(
         M.y0, M.sigma, M.rho, M.kappa, M.theta, n_path=PATHS, dt=H, rn_seed=1, antithetic=False
     )
-    model.scheme = 0  # Euler's; its default takes longer
+    model.scheme = scheme
     return lambda: model.cond_spot_sigma(PEER_STEPS * H, M.y0)
 
 
@@ -72,10 +72,11 @@ def diffrax_job():
 
 @numba.njit
 def normals(rng, n):
-    total = 0.0
-    for _ in range(n):
-        total += rng.standard_normal()
-    return total
+    z = np.empty(1000)
+    for _ in range(n // 1000):
+        for i in range(1000):
+            z[i] = rng.standard_normal()
+    return z
 
 
 def main(folder):
@@ -96,8 +97,13 @@ def main(folder):
     if hasattr(psutil.Process, "cpu_affinity"):  # jax would spread over the cores
         psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:1])
     rng = np.random.Generator(np.random.SFC64(1))
-    peers = {"sdepy": sdepy_job, "pyfeng": pyfeng_job, "diffrax": diffrax_job}
-    peers = {name: job() for name, job in peers.items() if find_spec(name)}
+    peers = {
+        "sdepy": sdepy_job,
+        "pyfeng (default)": lambda: pyfeng_job(4),
+        "pyfeng (Euler)": lambda: pyfeng_job(0),
+        "diffrax": diffrax_job,
+    }
+    peers = {name: job() for name, job in peers.items() if find_spec(name.split()[0])}
     jobs = {
         "plain loop": lambda: plain_loop(M, PATHS, STEPS),
         "jhmc, numpy": run("subcritical", "numpy"),
@@ -126,9 +132,8 @@ def main(folder):
     grid = seconds["jhmc, numba"]
     print(f"Without a grid, beside the compiled loop's {1e6 * grid / PATHS:.0f} µs a path")
     for T in (300, 30_000):
-        print(
-            f"  T = {T:<6} {1e9 * t[T] / 4e6:5.0f} ns a path, 1/{grid / PATHS / (t[T] / 4e6):.0f} of that"
-        )
+        cost = t[T] / 4e6
+        print(f"  T = {T:<6} {1e9 * cost:5.0f} ns a path, 1/{grid / PATHS / cost:.0f} of that")
     print(f"  its table  {t['tables']:.3f} s, {t['tables'] / grid:.2f} of the loop's {PATHS} paths")
 
 

@@ -54,9 +54,7 @@ def dask():
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as c:
         remote, _ = command(line, "--scheduler", c.scheduler_address)
-    print(
-        f"Local {local:.1f} s, two new Dask workers {remote:.1f} s: {local / remote:.0%} of the rate"
-    )
+    print(f"Local {local:.1f} s, Dask {remote:.1f} s: {local / remote:.0%} of the local rate")
 
 
 def memory():

@@ -1,8 +1,10 @@
 """The `jhmc` command: its subcommands, and errors as messages and exit statuses."""
 
+import atexit
+import gc
 import os
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -41,10 +43,18 @@ def _options(
     """Monte Carlo experiments on the drift MLE of a jump-type Heston model (arXiv:1509.08869)."""
 
 
-def main(arguments: list[str] | None = None) -> Any:
-    """Exits with 0 when done, 1 if a check or run failed, 2 on bad input, 130 if interrupted."""
+def _tune_process() -> None:
     # jhmc's matrices are tiny, and idle BLAS threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Scanning the libraries' objects for garbage, on import and on exit, costs a fifth of a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exits with 0 when done, 1 if a check or run failed, 2 on bad input, 130 if interrupted."""
+    if arguments is None:
+        _tune_process()
     with terminal.attached():
         try:
             app(arguments, prog_name="jhmc")

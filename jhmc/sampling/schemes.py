@@ -2,7 +2,7 @@
 
 A step is plain arithmetic, so that numpy can call it on a batch and numba can compile it for
 one path. It takes Y, √Y, a standard normal z, a gamma variate g and the scheme's constants c.
-It returns the next Y and u = √Y·ΔW/√h.
+It returns the next Y, its root, and u = √Y·ΔW/√h.
 """
 
 import math
@@ -16,22 +16,23 @@ from jhmc.model.parameters import Model
 
 Real = Any  # a float, or an array of them
 Constants = tuple[float, ...]
+Move = tuple[Real, Real, Real]
 
 
 @dataclass(frozen=True)
 class Scheme:
-    step: Callable[[Real, Real, Real, Real, Constants], tuple[Real, Real]]
+    step: Callable[[Real, Real, Real, Real, Constants], Move]
     constants: Callable[[Model, float], Constants]
     refusal: Callable[[Model, float], str | None]  # why it is not valid here
     gamma_shape: Callable[[Model], float] | None = None  # of g, if the step uses it
     has_dw: bool = True  # False where u is only inferred from the move of Y
 
 
-def implicit(y: Real, root: Real, z: Real, g: Real, c: Constants) -> tuple[Real, Real]:
+def implicit(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
     """Alfonsi's drift-implicit scheme, the recursion of Section 6."""
     a = c[0] * z + root
     x = (a + np.sqrt(a * a + c[1])) * c[2]
-    return x * x, root * z
+    return x * x, x, root * z
 
 
 def _implicit_constants(m: Model, h: float) -> Constants:
@@ -39,27 +40,29 @@ def _implicit_constants(m: Model, h: float) -> Constants:
     return m.sigma / 2 * math.sqrt(h), under_root, 1 / (2 + m.kappa * h)
 
 
-def truncated(y: Real, root: Real, z: Real, g: Real, c: Constants) -> tuple[Real, Real]:
+def truncated(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
     """Euler's scheme. The MLE needs 1/Y, so a path fails where truncation would begin."""
     u = root * z
-    return c[0] + c[1] * y + c[2] * u, u
+    y_next = c[0] + c[1] * y + c[2] * u
+    return y_next, np.sqrt(y_next), u
 
 
-def symmetrized(y: Real, root: Real, z: Real, g: Real, c: Constants) -> tuple[Real, Real]:
+def symmetrized(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
     """Euler's scheme, reflected at 0."""
-    y_next, u = truncated(y, root, z, g, c)
-    return np.abs(y_next), u
+    u = root * z
+    y_next = np.abs(c[0] + c[1] * y + c[2] * u)
+    return y_next, np.sqrt(y_next), u
 
 
 def _euler_constants(m: Model, h: float) -> Constants:
     return m.theta * m.kappa * h, 1 - m.kappa * h, m.sigma * math.sqrt(h)
 
 
-def chi2(y: Real, root: Real, z: Real, g: Real, c: Constants) -> tuple[Real, Real]:
+def chi2(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
     """The exact transition: a noncentral χ² with 2F degrees of freedom, of which z has one."""
     a = c[0] * z + c[1] * root
     y_next = a * a + c[2] * g
-    return y_next, (y_next - c[3] - c[4] * y) * c[5]
+    return y_next, np.sqrt(y_next), (y_next - c[3] - c[4] * y) * c[5]
 
 
 def _chi2_constants(m: Model, h: float) -> Constants:

@@ -4,7 +4,8 @@ import math
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,22 +28,20 @@ class Work:
     missing: list[range]
     engine: Engine = "numpy"
 
-    @property
+    @cached_property
     def paths(self) -> int:
         return sum(map(len, self.missing))
 
-    @property
+    @cached_property
     def seconds_a_path(self) -> float:
         """A rough guess, for sizing chunks and weighing progress."""
         job, method = self.job, self.job.method
         if not method.on_grid:
             return 1e-9 * (80 * job.steps + 80 * len(job.horizons))
-        ns = (3.0 if self.engine == "numba" else 13.0) * (
-            1 if method.observe == "brownian" else 2.5
-        )
-        ns += 15 * (method.scheme == "chi2") + 40 * (
-            job.jumps.rate() * job.grid().dt if job.jumps else 0
-        )
+        ns = 3.0 if self.engine == "numba" else 12 + 8000 / min(self.paths or 1, BATCH["numpy"])
+        ns *= 1 if method.observe == "brownian" else 2.2
+        ns += 15 * (method.scheme == "chi2")
+        ns += 40 * job.jumps.rate() * job.grid().dt if job.jumps else 0
         fits = sum(5e-4 + 1.5e-7 * T / method.every for T in job.horizons) if method.every else 0
         return 1e-9 * ns * job.steps + fits + 1e-6
 
@@ -82,16 +81,16 @@ def with_engines(works: list[Work], engine: str, has_numba: bool | None = None) 
     """`auto` takes numba where it saves more than its start-up, and paths are long enough."""
     if engine == "numba" and has_numba is None:
         require("numba", "fast")
-    long = [w.job.method.on_grid and w.job.steps >= 100 for w in works]
-    steps = sum(w.paths * w.job.steps for w, gains in zip(works, long, strict=True) if gains)
-    pays = steps >= (3e6 if "numba" in sys.modules else 4e7)
-    pays = pays and (find_spec("numba") is not None if has_numba is None else has_numba)
-    return [
-        Work(w.job, w.stock, w.missing, "numba")
-        if w.job.method.on_grid and (engine == "numba" or (engine == "auto" and pays and gains))
-        else w
-        for w, gains in zip(works, long, strict=True)
+    compiled = [replace(w, engine="numba") if w.job.method.on_grid else w for w in works]
+    if engine != "auto":
+        return compiled if engine == "numba" else works
+    # On short paths, entering the compiled loop for each block costs more than it saves.
+    compiled = [
+        new if new.job.steps >= 100 else old for old, new in zip(works, compiled, strict=True)
     ]
+    saved = sum(old.seconds - new.seconds for old, new in zip(works, compiled, strict=True))
+    available = find_spec("numba") is not None if has_numba is None else has_numba
+    return compiled if available and saved > (0.03 if "numba" in sys.modules else 0.5) else works
 
 
 def disk_needed(works: list[Work]) -> int:

@@ -3,7 +3,6 @@
 import logging
 import secrets
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -85,9 +84,8 @@ def _method(s: Setting, name: str | None, every: float | None) -> Method:
 
 
 def _draw(job: Job, paths: int, step: float) -> Iterator[SamplePath]:
-    # numpy's loop is at its slowest on a single block, so numba pays as for ten times the paths.
-    (work,) = plan.with_engines([plan.Work(job, Stock([], []), [range(max(paths, 800))])], "auto")
-    grid, T = replace(job.grid(), engine=work.engine), job.horizons[-1]
+    (work,) = plan.with_engines([plan.Work(job, Stock([], []), [range(paths)])], "auto")
+    grid, T = job.grid(work.engine), job.horizons[-1]
     t = np.linspace(0, T, round(T / step) + 1)
     for index, seen in enumerate(observe(grid, T, step, range(paths), ("Y", "log_S", "L", "J"))):
         if (failed := np.flatnonzero(~(seen["Y"] > 0))).size:

@@ -274,7 +274,9 @@ def test_order_separator_and_decimal_mark_never_matter(write, random, separator,
 
 @many_files
 @given(
-    st.sampled_from(list(SAME)), st.integers(0, 120), st.text('01,;."\n\r -:/ex%\x1b', max_size=6)
+    st.sampled_from([kind for kind, text in SAME.items() if isinstance(text, str)]),
+    st.integers(0, 120),
+    st.text('01,;."\n\r -:/ex%\x1b', max_size=6),
 )
 def test_damage_is_refused_or_read_but_never_crashes(write, kind, at, damage):
     text = SAME[kind]

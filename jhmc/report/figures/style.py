@@ -1,5 +1,6 @@
 """The look that all figures share, and saving them."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,6 +57,7 @@ def literal(text: str) -> str:
 @contextmanager
 def new_figure(height: float, **options: Any) -> Iterator[Figure]:
     """A figure in the house style. Draw and save it inside the `with` block."""
+    gc.collect(1)  # the figure before holds megabytes of pixels in reference cycles
     with matplotlib.rc_context(_RC):
         yield Figure(figsize=(WIDTH, height), **options)
 

@@ -21,19 +21,19 @@ def loop(
     X: Array | None,
 ) -> None:
     y, *sums = state
+    root = np.sqrt(y)
     for first in range(0, n, _AHEAD):
         size = (min(_AHEAD, n - first), BLOCK)
         z = _joined(s.w.standard_normal(size) for s in streams)
         g = _joined(s.gamma.standard_gamma(k.shape, size) for s in streams if s.gamma)
         b = _joined(s.b.standard_normal(size) for s in streams if s.b)
         for i in range(size[0]):
-            root = np.sqrt(y)
-            y_next, u = scheme.step(y, root, z[i], g[i], k.c)
+            y_next, root_next, u = scheme.step(y, root, z[i], g[i], k.c)
             for total, term in zip(sums, summands(y, y_next, u), strict=True):
                 total += term
             if Y is not None and X is not None:
                 Y[first + i], X[first + i] = y_next, log_return(y, root, u, b[i], k.d)
-            y = y_next
+            y, root = y_next, root_next
     state[0] = y
 
 

@@ -51,6 +51,9 @@ def _kernel(step: Callable[..., Any]) -> Callable[..., None]:
         for row in range(6):
             for p in range(BLOCK):
                 s[row, p] = state[row, p]
+        roots = np.empty(BLOCK)
+        for p in range(BLOCK):
+            roots[p] = np.sqrt(s[0, p])
         for i in range(n):
             for p in range(BLOCK):
                 z[p] = w.standard_normal()
@@ -61,9 +64,8 @@ def _kernel(step: Callable[..., Any]) -> Callable[..., None]:
                 for p in range(BLOCK):
                     normal_b[p] = b.standard_normal()
             for p in range(BLOCK):
-                y = s[0, p]
-                root = np.sqrt(y)
-                y_next, u = step(y, root, z[p], g[p], c)
+                y, root = s[0, p], roots[p]
+                y_next, roots[p], u = step(y, root, z[p], g[p], c)
                 added = summands(y, y_next, u)
                 for row in range(5):
                     s[row + 1, p] += added[row]
