@@ -1,10 +1,13 @@
 """Regression on saved outputs: run their configs again, and name each quantity that moved."""
 
 import csv
+import json
 import math
 import os
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +19,7 @@ from jhmc.report.tables import table
 from jhmc.study.environment import fingerprint
 from jhmc.study.run import REFERENCE, Run
 from jhmc.study.simulate import Progress
+from jhmc.text import decode
 
 SUMMARY = "summary.csv"
 SAME_SEED = 1e-6  # in MCSEs: far above rounding, and far below any change of substance
@@ -54,7 +58,7 @@ def check(
     saved = Path(saved)
     if not (saved / SUMMARY).is_file():
         raise InputError(f"{saved}: has no {SUMMARY}; `jhmc check {saved} --update` saves one")
-    old = _read(saved / SUMMARY) | _read(saved / "table1.csv")
+    old = _quantities(saved)
     manifest = Run(saved / EXPERIMENTS[0]).manifest
     if manifest.streams != fingerprint() and not statistical:
         version = manifest.sittings[-1]["versions"]["numpy"]
@@ -65,9 +69,10 @@ def check(
         return Check(0, [changed])
     with TemporaryDirectory() as folder:
         _write(Path(folder), progress, figures=False, **options)
-        new = _read(Path(folder, SUMMARY)) | _read(Path(folder, "table1.csv"))
+        new = _quantities(Path(folder))
+        reworded = [] if statistical else list(_reworded(saved, Path(folder)))
     moves = (_move(name, old.get(name), new.get(name), statistical) for name in old | new)
-    return Check(len(old), [move for move in moves if move])
+    return Check(len(old), [*filter(None, moves), *reworded, *_lost(saved)])
 
 
 def save_reference(
@@ -99,27 +104,36 @@ def _write(folder: Path, progress: Progress, figures: bool, **options: Any) -> N
 Quantity = dict[str, str]
 
 
-def _read(path: Path) -> dict[str, Quantity]:
-    """By name, the rows of the summary or of Table 1, whose `ours` is its value."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
-        named = {}
-        for row in rows:
-            row = {
-                "run": "table1",
-                "method": "paper",
-                "measure": "relative_error",
-                "value": row.get("ours"),
-                **row,
-            }
-            sample = f"{row['run']}, {row['method']}, T = {float(row['T']):g}"
-            name = f"{sample}, {row['measure']} of {row['parameter']}"
-            float(row["value"]), float(row["mcse"])
-            named[name] = row
-    except (KeyError, TypeError, ValueError, csv.Error):
-        raise InputError(f"{path}: not as jhmc saved it; restore it, or use --update") from None
+def _quantities(folder: Path) -> dict[str, Quantity]:
+    """By name, the rows of the summary, and of Table 1, whose `ours` is its value."""
+    named = {}
+    for path in (folder / SUMMARY, folder / "table1.csv", folder / "table1.json"):
+        try:
+            text = decode(path.read_bytes())
+            rows = json.loads(text) if path.suffix == ".json" else csv.DictReader(text.splitlines())
+            for cells in rows:
+                row = {"run": path.name, "method": "paper", "measure": "relative_error"}
+                row |= {"value" if k == "ours" else k: str(v) for k, v in cells.items()}
+                float(row["value"]), float(row["mcse"])
+                sample = f"{row['run']}, {row['method']}, T = {float(row['T']):g}"
+                named[f"{sample}, {row['measure']} of {row['parameter']}"] = row
+        except (AttributeError, KeyError, TypeError, ValueError, csv.Error):
+            raise InputError(f"{path}: not as jhmc saved it; restore it, or use --update") from None
     return named
+
+
+def _reworded(saved: Path, fresh: Path) -> Iterator[str]:
+    """The rounded tables must agree word for word."""
+    for name in ("table1.txt", "table1.md", "table1.tex"):
+        old, new = (decode((folder / name).read_bytes()).split() for folder in (saved, fresh))
+        if change := next(((a, b) for a, b in zip_longest(old, new) if a != b), None):
+            yield f"{name}: {change[0]} is now {change[1]}"
+
+
+def _lost(saved: Path) -> Iterator[str]:
+    for name in EXPERIMENTS:
+        if any(sample.done < sample.planned for sample in Run(saved / name).samples()):
+            yield f"{saved / name}: a chunk is missing or damaged"
 
 
 def _move(name: str, old: Quantity | None, new: Quantity | None, statistical: bool) -> str | None:
@@ -137,7 +151,7 @@ def _move(name: str, old: Quantity | None, new: Quantity | None, statistical: bo
             return None
         away = f"{change / mcse:.1f} MCSEs away" if mcse else "and has no Monte Carlo error"
         return f"{name}: {old['value']} is now {new['value']}, {away}"
-    changed = (key for key in new if key != "ours" and not _same(old.get(key), new[key], mcse, key))
+    changed = (key for key in new if not _same(old.get(key), new[key], mcse, key))
     return "\n".join(f"{name}: {key} {old.get(key)} is now {new[key]}" for key in changed) or None
 
 

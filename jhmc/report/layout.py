@@ -90,8 +90,9 @@ def _text(block: Block) -> Iterator[str]:
         yield ""
         for row in (grid[0], ["-" * width for width in widths], *grid[1:]):
             pad = [" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True)]
-            cells = [row[i] + pad[i] for i in labels] + [pad[i] + row[i] for i in page]
-            yield "  ".join(cells).rstrip()
+            if any(row[i].strip() for i in page):
+                cells = [row[i] + pad[i] for i in labels] + [pad[i] + row[i] for i in page]
+                yield "  ".join(cells).rstrip()
     if block.notes:
         yield ""
     yield from (wrap(_plain(note)) for note in block.notes)

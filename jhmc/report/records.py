@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
 
 from jhmc.model.statistics import Array
@@ -27,8 +28,11 @@ def csv_rows(numbers: Array) -> list[bytes]:
 
     A JSON list of numbers is already CSV, and pydantic writes it several times faster than `repr`.
     """
-    text = to_json(numbers.tolist(), inf_nan_mode="null").replace(b"null", b"")
-    return text[2:-2].split(b"],[") if len(numbers) else []
+    listed = to_json(numbers.ravel().tolist(), inf_nan_mode="null").replace(b"null", b"")
+    text = np.frombuffer(listed[1:-1], np.uint8).copy()
+    columns = numbers.shape[1]
+    text[np.flatnonzero(text == ord(","))[columns - 1 :: columns]] = ord("\n")
+    return text.tobytes().split(b"\n")
 
 
 def as_csv(records: list[Record]) -> str:

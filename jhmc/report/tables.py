@@ -108,9 +108,10 @@ def _flags(row: Row) -> Iterator[str]:
 
 def _block(rows: list[Row]) -> Block:
     first, measure = rows[0], MEASURES[rows[0].measure]
-    samples: dict[tuple[object, ...], dict[str, Row]] = {}
+    # A method that a swept key does not affect gets one line, with "any" under that key.
+    samples: dict[tuple[object, ...], list[Row]] = {}
     for row in rows:
-        samples.setdefault(tuple(row.keys.values()), {})[row.parameter] = row
+        samples.setdefault(row.source, []).append(row)
     parameters = list(dict.fromkeys(row.parameter for row in rows))
     short = short_keys(first.keys)
     varying = [key for key in first.keys if len({row.keys[key] for row in rows}) > 1] or ["T"]
@@ -123,11 +124,14 @@ def _block(rows: list[Row]) -> Block:
     fixed = [f"{short[k]} = {show(v)}" for k, v in first.keys.items() if k not in varying]
     about = [f"Run {first.run}", *fixed, *([] if counted else [f"{first.planned:,} paths"])]
 
-    def line(sample: dict[str, Row]) -> list[Text]:
-        some = next(iter(sample.values()))
-        n = "–".join(map(str, sorted({f(row.n for row in sample.values()) for f in (min, max)})))
+    def line(alike: list[Row]) -> list[Text]:
+        some, sample = alike[0], {row.parameter: row for row in alike}
+        n = "–".join(map(str, sorted({f(row.n for row in alike) for f in (min, max)})))
         return [
-            *(show(some.keys[key]) for key in varying),
+            *(
+                show(some.keys[key]) if all(r.keys[key] == some.keys[key] for r in alike) else "any"
+                for key in varying
+            ),
             *([f"{n} of {some.planned}"] if counted else []),
             *(
                 with_mcse(r.value, r.mcse, r.dominated) if (r := sample.get(p)) else ""

@@ -30,16 +30,13 @@ def _notes(cell: Cell, alone: bool) -> Iterator[str]:
                 f"The jumps cannot affect method {name}: with `observe: brownian` they drop out "
                 "of the MLE. `observe: prices` or `observe: data` takes it through the prices."
             )
-        if method.discrete and 1 <= F <= 2 + 1e-9:
-            yield (
-                "With a Feller ratio of 2 or less, discrete data miss the dips of Y. To see what "
-                "that costs, add a method with `scheme: gridfree`, the continuous-time MLE."
-            )
-        elif method.on_grid and 1 <= F <= 2 + 1e-9:
-            yield (
-                f"Method {name} is on a grid with a Feller ratio of 2 or less, where a grid "
-                "misses the dips of Y. For the continuous-time MLE, use `scheme: gridfree`."
-            )
+    grids = [method.on_grid for method in s.methods.values()]
+    if any(grids) and 1 <= F <= 2 + 1e-9:
+        add = "add a method with" if all(grids) else "see the method with"
+        yield (
+            "With a Feller ratio of 2 or less, a time grid misses the dips of Y. "
+            f"For the continuous-time MLE, {add} `scheme: gridfree`."
+        )
     early = [T for T in s.horizons if F > 1 and (F - 1) * s.model.kappa * T < 50]
     if early and not all(method.discrete for method in s.methods.values()):
         when = f"up to T = {early[-1]:g}, where" if alone else "at any T for which"

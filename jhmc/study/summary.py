@@ -29,6 +29,7 @@ class Row:
     planned: int
     dominated: bool  # a few paths decide the value, so its MCSE is not to be trusted
     failures: str  # why paths failed
+    source: tuple[object, ...]  # equal in cells where a method has the very same paths
 
 
 def measure_names(measures: str | Iterable[str]) -> list[str]:
@@ -69,8 +70,9 @@ def failures(sample: Sample) -> str:
 
 def sample_rows(s: Sample, names: list[str]) -> Iterator[Row]:
     def row(label: str, name: str, figure: Figure, n: int, dominated: bool) -> Row:
+        source = s.job, s.name, s.T, s.planned
         where = s.run.name, s.keys, label, name
-        return Row(*where, *figure, n, s.done, s.planned, dominated, failures(s))
+        return Row(*where, *figure, n, s.done, s.planned, dominated, failures(s), source)
 
     moments, dominated = any(MEASURES[name].moment for name in names), set()
     for parameter in s.method.parameters:

@@ -56,6 +56,15 @@ def test_check_fails_when_one_saved_number_changes(jhmc_cli):
     assert out.startswith("jumps, paper, T = 300, sd of kappa: value")
     assert len(out.splitlines()) == 2
 
+    for name in ("table1.json", "table1.tex"):
+        file = Path("saved", name)
+        file.write_bytes(file.read_bytes().replace(b"0.2803024", b"0.2803025"))
+    next(Path("saved/jumps").glob("chunks/*/*")).write_bytes(b"")
+    moved = "\n".join(jhmc.check("saved").moved)
+    assert "table1.json, paper, T = 10, relative_error of kappa: published" in moved
+    assert "table1.tex: 0.2803025 is now 0.2803024" in moved
+    assert "missing or damaged" in moved
+
 
 def test_changed_streams_are_named_and_compared_statistically(saved, jhmc_cli, monkeypatch):
     monkeypatch.setattr(check, "fingerprint", lambda: "other")

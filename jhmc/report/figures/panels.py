@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from jhmc.report.figures.style import WIDTH, literal, new_figure, save
 from jhmc.report.tables import short_keys
 from jhmc.study.config import Value, show
+from jhmc.study.draw import Status
 from jhmc.study.run import Sample
 from jhmc.text import printable
 
@@ -83,4 +84,6 @@ def counts(n: int, done: int, planned: int) -> str:
 
 def entry(sample: Sample, label: str | None = None) -> str:
     usable = sample.done - sample.failed
-    return words({"method": label or sample.name}) + counts(usable, sample.done, sample.planned)
+    text = words({"method": label or sample.name}) + counts(usable, sample.done, sample.planned)
+    withheld = sample.counts[Status.WITHHELD]
+    return text + f" (values withheld on {withheld:,} paths)" * bool(withheld)

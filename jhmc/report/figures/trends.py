@@ -24,19 +24,14 @@ _THEORY = "limit theorem"
 def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None = None) -> None:
     """A line for each value of the other keys. With `model`, on log axes beside its theory."""
     measure, short = MEASURES[rows[0].measure], short_keys(rows[0].keys)
-    others = [key for key in rows[0].keys if key != x and len(_values(rows, key)) > 1]
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(
-            words({key: row.keys[key] for key in others or ["method"]}, short), []
-        ).append(row)
+    groups = _groups(rows, x, short)
     entries = [name + _worst(group) for name, group in groups.items()]
     parameters = list(dict.fromkeys(row.parameter for row in rows))
     ticks = _values(rows, x)
     numeric = not any(isinstance(tick, str) for tick in ticks)
     title = f"{measure.title}, with bars of ±1.96 MCSE. {title}{_daggers(rows)}"
     with panels(
-        path, len(parameters), title, [*entries, _THEORY], _height(len(parameters))
+        path, len(parameters), title, entries + [_THEORY] * bool(model), _height(len(parameters))
     ) as axes:
         for ax, parameter in zip(axes, parameters, strict=True):
             for i, (label, group) in enumerate(zip(entries, groups.values(), strict=True)):
@@ -60,6 +55,23 @@ def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None =
                 _theory(ax, model, parameter, np.array(ticks, dtype=float))
             ax.set_xlabel(_name(short[x]))
             ax.set_title(_symbols(parameter), pad=3, y=1)
+
+
+def _groups(rows: list[Row], x: str, short: dict[str, str]) -> dict[str, list[Row]]:
+    """Each line's rows, by its label. A key that does not affect a method gives it no more lines."""
+    others = [key for key in rows[0].keys if key != x and len(_values(rows, key)) > 1] or ["method"]
+    lines: dict[tuple[Value, ...], list[Row]] = {}
+    for row in rows:
+        lines.setdefault(tuple(row.keys[key] for key in others), []).append(row)
+    alike: dict[tuple[Any, ...], list[list[Row]]] = {}
+    for line in lines.values():
+        alike.setdefault(tuple(row.source for row in line), []).append(line)
+    groups = {}
+    for first, *twins in alike.values():
+        keys = first[0].keys
+        own = (key for key in others if all(twin[0].keys[key] == keys[key] for twin in twins))
+        groups[words({key: keys[key] for key in own}, short) or "any"] = first
+    return groups
 
 
 def heatmap(rows: list[Row], path: Path, title: str, x: str, y: str) -> None:

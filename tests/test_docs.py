@@ -1,0 +1,51 @@
+"""Each page's `sh` and `python` blocks run in order, in an empty folder. `bash` blocks do not."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from jhmc.model.jumps import LAWS
+from jhmc.sampling.schemes import SCHEMES
+from jhmc.study.config import load_study
+from jhmc.study.measures import MEASURES
+from jhmc.study.shipped import shipped
+from tests.support import ENVIRONMENT, ROOT
+
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+TEXT = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+
+
+def blocks(name, languages):
+    return re.findall(rf"^```({languages})\n(.*?)^```", TEXT[name], re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "sh|python")])
+def test_the_examples_run_without_a_warning(name):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in blocks(name, "sh|python"):
+        command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+        done = subprocess.run(command, env=ENVIRONMENT | path, capture_output=True, text=True)
+        assert done.returncode == 0, f"{code}\n{done.stderr}"
+        assert "Warning" not in done.stderr
+
+
+def test_the_example_config_is_valid():
+    ((_, text),) = blocks("config.md", "yaml")
+    Path("example.yaml").write_text(text)
+    assert len(load_study("example.yaml").cells) == 4
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", TEXT[name]):
+        assert (PAGES[name].parent / target).exists(), target
+
+
+def test_every_name_that_a_user_can_choose_is_documented():
+    for page, names in [("config.md", [*LAWS, *SCHEMES, *shipped()]), ("measures.md", MEASURES)]:
+        assert [name for name in names if f"`{name}`" not in TEXT[page]] == []
