@@ -58,7 +58,7 @@ def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None =
 
 
 def _groups(rows: list[Row], x: str, short: dict[str, str]) -> dict[str, list[Row]]:
-    """Each line's rows, by its label. A key that does not affect a method gives it no more lines."""
+    """Each line's rows, by its label. A key that does not affect a method adds no lines."""
     others = [key for key in rows[0].keys if key != x and len(_values(rows, key)) > 1] or ["method"]
     lines: dict[tuple[Value, ...], list[Row]] = {}
     for row in rows:
