@@ -86,7 +86,7 @@ def test_every_text_table_fits_80_columns(swept):
 
 def test_a_method_that_the_sweep_leaves_alone_has_one_line():
     study = config(sweep={"methods.paper.dt": [0.1, 0.05]}, paper=GRID, other=GRID)
-    result = jhmc.table(jhmc.simulate(study, "run"), "bias")
+    result = jhmc.table(jhmc.simulate(study, "run"), "median_error")
     labels = [line.split()[:2] for line in str(result).splitlines()[-3:]]
     assert labels == [["0.1", "paper"], ["any", "other"], ["0.05", "paper"]]
     assert len(result.records()) == 2 * 2 * 3

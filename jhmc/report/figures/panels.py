@@ -34,7 +34,7 @@ def panels(
     across = max(1, min(len(entries), 112 // (8 + max(map(len, entries), default=0))))
     lines = title.count("\n") + 1 if title else 0
     top = 0.22 + _LINE * (lines + math.ceil(len(entries) / across))
-    total = top + rows * (height + 0.72) - 0.12
+    total = top + rows * (height + 0.72) - 0.04
     with new_figure(total) as figure, warnings.catch_warnings():
         # A name in a script that the fonts lack shows as boxes, which says it well enough.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
