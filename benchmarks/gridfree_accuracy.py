@@ -20,9 +20,10 @@ import numpy as np
 from benchmarks.laplace import worst_laplace_error
 from jhmc.inference.mle import mle
 from jhmc.model.parameters import Model
-from jhmc.model.statistics import Array, Statistics, ito_i3
+from jhmc.model.statistics import Array, Statistics
 from jhmc.sampling.gridfree.sampler import BLOCK, GridFree, sample_gridfree
 from jhmc.sampling.gridfree.steps import choose_steps
+from jhmc.sampling.integrals import from_gridfree
 from jhmc.sampling.streams import Role, stream
 
 MAX_STANDARD_ERRORS = 4.5
@@ -92,18 +93,7 @@ class Verdict(NamedTuple):
 
 
 def statistics(model: Model, T: float, sample: Sequence[Array], seed: int) -> Statistics:
-    """Complete (Y_T, I1, I2): Y's equation gives the W integrals, and B's are normal given Y."""
-    Y_T, I1, I2 = sample
-    kappa, sigma, rho = model.kappa, model.sigma, model.rho
-    I3 = ito_i3(model, Y_T, I2)
-    W4 = (Y_T - model.y0 + kappa * (I1 - model.theta * T)) / sigma
-    W5 = (np.log(Y_T / model.y0) + kappa * T) / sigma - (model.feller_ratio - 1) * sigma / 2 * I2
-    first, second = stream(seed, Role.B, 0).standard_normal((2, len(Y_T)))
-    B5 = np.sqrt(I2) * first
-    B4 = T / I2 * B5 + np.sqrt(I1 - T**2 / I2) * second
-    I4 = model.mu * T + rho * W4 + math.sqrt(1 - rho**2) * B4
-    I5 = model.mu * I2 + rho * W5 + math.sqrt(1 - rho**2) * B5
-    return Statistics(T, Y_T, I1, I2, I3, I4, I5)
+    return Statistics(T, *from_gridfree(np.array([sample]), model, [T], seed, 0)[0])
 
 
 def kolmogorov(a: Array, b: Array) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+RESUME = "The finished paths are kept: run it again to resume, without --overwrite"
+
 
 class InputError(ValueError):
     """Bad input, refused before anything is written. The command line exits with 2."""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jhmc.study.run import Run
 
 Runs = Annotated[
-    list[Path] | None, Argument(metavar="[RUN]...", help="Folders; by default all in results/.")
+    list[Path] | None, Argument(metavar="RUN", help="Folders; by default all in results/.")
 ]
 Where = Annotated[
     list[str] | None,

@@ -52,7 +52,7 @@ def simulate(
     print(table.render(), end="")
     say(f"The run, its table and its histograms are in {run.folder}")
     if not any(row.n for row in table.rows):
-        raise RunError("no path is usable; the table says why. Try another scheme, such as chi2")
+        raise RunError("no path is usable; the table says why. Try another scheme, or a longer T")
 
 
 def reproduce(

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 
 import typer
 
+from jhmc.errors import RESUME
 from jhmc.text import printable, wrap
 
 
@@ -58,7 +59,5 @@ def progress_bar(resumable: bool = True) -> Iterator[Callable[[float], None]]:
         with bar if sys.stderr.isatty() else nullcontext():
             yield lambda share: bar.update(task, completed=share)
     except KeyboardInterrupt:
-        kept = " The finished paths are kept: run the same command again to resume"
-        overwriting = ", without --overwrite" if "--overwrite" in sys.argv else ""
-        say(f"Interrupted.{f'{kept}{overwriting}.' if resumable else ''}")
+        say(f"Interrupted. {RESUME}." if resumable else "Interrupted.")
         raise typer.Exit(130) from None

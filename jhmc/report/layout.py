@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -67,35 +67,44 @@ def with_mcse(value: float, mcse: float, dagger: bool = False) -> Text:
     return Typeset(text + "†" * dagger, f"${latex}$" + r"\rlap{\dag}" * dagger)
 
 
-def as_text(blocks: list[Block]) -> str:
-    return "\n\n".join("\n".join(_text(block)) for block in blocks) + "\n"
-
-
-def _text(block: Block) -> Iterator[str]:
-    yield from (wrap(_plain(sentence)) for sentence in block.title)
+def _pages(block: Block) -> list[Block]:
+    """Columns that do not fit the width continue in another block, with the labels again."""
     grid = [[_plain(cell) for cell in row] for row in (block.header, *block.rows)]
-    for i in range(block.labels, len(block.header)):  # daggers hang, so that digits line up
-        if any(row[i].endswith("†") for row in grid):
-            for row in grid:
-                row[i] += " " * (not row[i].endswith("†"))
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    # Columns that do not fit continue below, with the labels again.
-    labels = list(range(block.labels))
-    pages: list[list[int]] = [[]]
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*grid, strict=True)]
+    groups: list[list[int]] = [[]]
     for i in range(block.labels, len(widths)):
-        if pages[-1] and sum(widths[j] + 2 for j in (*labels, *pages[-1], i)) - 2 > WIDTH:
-            pages.append([])
-        pages[-1].append(i)
-    for page in pages:
-        yield ""
-        for row in (grid[0], ["-" * width for width in widths], *grid[1:]):
-            pad = [" " * (width - cell_len(cell)) for width, cell in zip(widths, row, strict=True)]
-            if any(row[i].strip() for i in page):
-                cells = [row[i] + pad[i] for i in labels] + [pad[i] + row[i] for i in page]
-                yield "  ".join(cells).rstrip()
-    if block.notes:
-        yield ""
-    yield from (wrap(_plain(note)) for note in block.notes)
+        taken = sum(widths[: block.labels]) + sum(widths[j] for j in groups[-1])
+        if groups[-1] and taken + widths[i] - 2 > WIDTH:
+            groups.append([])
+        groups[-1].append(i)
+    pages = []
+    for group in groups:
+        rows = (row for row in (block.header, *block.rows) if any(row[i] for i in group))
+        header, *body = (row[: block.labels] + [row[i] for i in group] for row in rows)
+        pages.append(replace(block, header=header, rows=body))
+    return pages
+
+
+def as_text(blocks: list[Block]) -> str:
+    parts = []
+    for block in blocks:
+        title, notes = ("\n".join(wrap(_plain(t)) for t in ts) for ts in (block.title, block.notes))
+        parts += [title, *("\n".join(_aligned(page)) for page in _pages(block)), notes]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _aligned(block: Block) -> Iterator[str]:
+    columns = []
+    for i, cells in enumerate(zip(block.header, *block.rows, strict=True)):
+        texts = [_plain(cell) for cell in cells]
+        if any(text.endswith("†") for text in texts):  # daggers hang, so that digits line up
+            texts = [text if text.endswith("†") else f"{text} " for text in texts]
+        width = max(map(cell_len, texts))
+        pads = [" " * (width - cell_len(text)) for text in texts]
+        sides = (texts, pads) if i < block.labels else (pads, texts)
+        head, *body = map("".join, zip(*sides, strict=True))
+        columns.append([head, "-" * width, *body])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def as_markdown(blocks: list[Block]) -> str:
@@ -124,7 +133,7 @@ def as_latex(blocks: list[Block]) -> str:
         return "  " + " & ".join(map(escaped, cells)) + r" \\"
 
     lines = [r"% Needs \usepackage{amsmath, booktabs, longtable}"]
-    for b in blocks:
+    for b in (page for block in blocks for page in _pages(block)):
         lines += [
             r"\begingroup\small\setlength{\tabcolsep}{4pt}",
             rf"\begin{{longtable}}{{{'l' * b.labels}{'r' * (len(b.header) - b.labels)}}}",

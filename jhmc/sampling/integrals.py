@@ -5,7 +5,6 @@ Each function returns an array of shape (horizons, 6, paths), with the rows Y_T 
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array, ito_i3
 from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.walk import Grid, Tick, Walk
-
-if TYPE_CHECKING:
-    from jhmc.sampling.gridfree.sampler import GridFree
 
 
 def from_brownian(
@@ -52,10 +48,9 @@ def from_prices(
 
 
 def from_gridfree(
-    sampler: "GridFree", model: Model, horizons: Sequence[float], seed: int, block: int
+    drawn: Array, model: Model, horizons: Sequence[float], seed: int, block: int
 ) -> Array:
     """In continuous time, (Y_T, I1, I2) and two normals give the rest."""
-    drawn = sampler.draw(stream(seed, Role.W, block))
     out = np.empty((len(horizons), 6, drawn.shape[-1]))
     out[:, :3] = drawn
     _infer_w(out, model, horizons)

@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
-from jhmc.errors import InputError, RunError, require
+from jhmc.errors import RESUME, InputError, RunError, require
 from jhmc.study.chunks import Packed, make_chunk
 from jhmc.study.draw import Sampler
 from jhmc.study.environment import SHARED, versions
 from jhmc.study.workers import Pool
 
 CONNECT_SECONDS = 8
+_LOST = f"lost the Dask scheduler. {RESUME}"
 
 log = logging.getLogger(__name__)
 
@@ -41,21 +44,34 @@ def cluster_pool(scheduler: Any, engine: str) -> Iterator[tuple[Pool, bool]]:
             pool = Pool(lambda *task: executor.submit(_run, ours, *task), threads, threads.check)
             yield pool, has_numba
         except KilledWorker:
-            raise RunError("a chunk kept killing Dask workers; give them more memory") from None
+            raise RunError(f"Dask workers kept dying; give them more memory. {RESUME}") from None
         except (CancelledError, CommClosedError):
-            raise RunError("lost the Dask scheduler") from None
+            raise RunError(_LOST) from None
 
 
 def _connect(address: str) -> Any:
     from distributed import Client
 
+    # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
+    outcome: SimpleQueue[Any] = SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            outcome.put(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            outcome.put(error)
+
+    Thread(target=attempt, daemon=True).start()
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+        client = outcome.get(timeout=CONNECT_SECONDS + 2)
+    except Empty:
+        client = "it does not answer"
+    if not isinstance(client, Client):
         raise RunError(
-            f"cannot reach a Dask scheduler at {address} ({error}). "
+            f"cannot reach a Dask scheduler at {address} ({client}). "
             "Start one with `dask scheduler`, and pass the address that it prints"
-        ) from None
+        )
+    return client
 
 
 class _Threads:
@@ -70,7 +86,7 @@ class _Threads:
 
     def check(self) -> None:
         if self.client.status != "running":
-            raise RunError("lost the Dask scheduler")
+            raise RunError(_LOST)
         if time.monotonic() > self.asked + 1:
             self.count, self.asked = sum(self.client.nthreads().values()), time.monotonic()
 

@@ -16,7 +16,7 @@ from jhmc.sampling import integrals
 from jhmc.sampling.gridfree import sampler as gridfree
 from jhmc.sampling.loops import terms
 from jhmc.sampling.paths import observe
-from jhmc.sampling.streams import batches
+from jhmc.sampling.streams import Role, batches, stream
 from jhmc.sampling.walk import BATCH, Engine, Tick
 from jhmc.study.jobs import Job
 
@@ -80,10 +80,8 @@ class Sampler:
     def _batch(self, blocks: range, tick: Tick) -> Array:
         job = self.job
         if self._gridfree:
-            tick()
-            return integrals.from_gridfree(
-                self._gridfree, job.model, job.horizons, job.seed, blocks.start
-            )
+            drawn = self._gridfree.draw(stream(job.seed, Role.W, blocks.start), tick)
+            return integrals.from_gridfree(drawn, job.model, job.horizons, job.seed, blocks.start)
         source = (
             integrals.from_prices if job.method.observe == "prices" else integrals.from_brownian
         )

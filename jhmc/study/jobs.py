@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from jhmc.errors import InputError
+from jhmc.inference.discrete.fit import MIN_STEPS
 from jhmc.model.fields import KeyProblem
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Model
@@ -17,6 +18,7 @@ from jhmc.study.setting import Method, Setting
 MAX_STEPS = 10**8  # in a path
 MAX_OBSERVATIONS = 10**7  # of a path
 MAX_JUMPS_PER_STEP = 1000
+MAX_FELLER_RATIO = 1e9
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,16 @@ class Job:
                 f"{m.feller_ratio:.12g}. The largest valid sigma is "
                 f"{(2 * m.theta * m.kappa) ** 0.5!r}, which is `feller_ratio: 1`",
             )
+        if m.feller_ratio > MAX_FELLER_RATIO:
+            raise KeyProblem(
+                ("model", "sigma"),
+                f"gives a Feller ratio over {MAX_FELLER_RATIO:.0e}, where Y is so nearly constant "
+                "that rounding would decide the estimates. Raise it",
+            )
         if self.method.on_grid:
             self.check_grid(here)
+            if self.method.every:
+                _check_fit((*here, "every"), self.method.every, "T", self.horizons[0], MIN_STEPS)
             return
         try:
             choose_steps(m, self.horizons, self.method.steps)

@@ -57,7 +57,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         record = json.loads(path.read_bytes())
         if (version := record["jhmc_run_format"]) != FORMAT:
-            raise InputError(f"{path}: has format {version}, not {FORMAT}; upgrade jhmc")
+            raise InputError(f"{path}: has format {version!r}, not {FORMAT}; upgrade jhmc")
         stored = record["cells"]
         if record["checksum"] != _checksum(stored):
             raise ValueError

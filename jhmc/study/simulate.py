@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from jhmc.errors import InputError, RunError
+from jhmc.errors import RESUME, InputError, RunError
 from jhmc.study import plan, store
 from jhmc.study.chunks import Packed, Stock, take_stock, write_chunk
 from jhmc.study.config import Overrides, Source, Study, load_study
@@ -25,8 +25,6 @@ from jhmc.study.run import RESULTS, Run
 from jhmc.study.workers import Pool, Task, local_pool, worker_count
 
 Progress = Callable[[float], None]  # is given the share of the missing work that is done
-
-RESUME = "The finished paths are kept: run the same command again to resume"
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from jhmc.errors import InputError, RunError
+from jhmc.errors import RESUME, InputError, RunError
 from jhmc.study.chunks import Packed, make_chunk
 from jhmc.study.draw import Sampler
 from jhmc.study.plan import Work
@@ -91,7 +91,7 @@ def _processes(workers: int) -> Iterator[Pool]:
     try:
         yield Pool(partial(executor.submit, make_chunk), lambda: workers)
     except BrokenExecutor:
-        raise RunError("a worker was killed, perhaps for lack of memory") from None
+        raise RunError(f"a worker was killed, perhaps for lack of memory. {RESUME}") from None
     finally:
         executor.shutdown(kill_workers=True)
 

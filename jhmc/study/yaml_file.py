@@ -26,7 +26,8 @@ def read_file(path: Path) -> tuple[Any, dict[Key, int]]:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: a config may have at most {MAX_BYTES:,} bytes")
-    return read_yaml(decode(content), str(path))
+    # Text pasted from a web page or a PDF has no-break spaces, which look like any other.
+    return read_yaml(decode(content).replace("\N{NO-BREAK SPACE}", " "), str(path))
 
 
 def read_yaml(source: str, name: str) -> tuple[Any, dict[Key, int]]:

@@ -84,10 +84,13 @@ def test_a_lost_scheduler_ends_the_run_and_keeps_its_chunks(dask):
     assert_same_export(jhmc.simulate(STUDY, "run"), jhmc.simulate(STUDY, "clean"))
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(jhmc_cli, monkeypatch):
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_unreachable_scheduler_is_a_clear_error(jhmc_cli, monkeypatch, silent):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        if silent:
+            closed.listen()
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         status, _, error = jhmc_cli("simulate", "subcritical", "--scheduler", address)
     assert status == 1

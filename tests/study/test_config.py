@@ -40,6 +40,7 @@ def cells(text, encoding="utf-8"):
         ("sigma: 0.2", "sigma:\t0.2\t# tabs"),
         ("horizons: 1", "horizons:\n- 1.0"),
         ("\n", "  \r\n"),
+        (" ", "\N{NO-BREAK SPACE}"),
         ("model:", "---\njumps:\nmodel:"),
         (METHOD, "{<<: &grid {scheme: implicit, dt: 1}, dt: 0.001}"),
         (METHOD, "{dt: 0.001}"),
@@ -93,6 +94,8 @@ LAUGHS = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" fo
         (METHOD, "{dt: 0.1, observe: data}", "every: missing"),
         (METHOD, "{dt: 0.1, every: 0.5}", "only for"),
         (METHOD, "{dt: 0.2, every: 0.5, observe: data}", "does not divide every"),
+        (METHOD, "{every: 0.5, observe: data}", "under 20 steps"),
+        ("sigma: 0.2", "sigma: 1e-9", "rounding would decide"),
         (METHOD, "implicit", "expected keys with values"),
         ("dt: 0.001", "dt: 0.3", "A step that fits is 1/3"),
         ("seed: 1", "jumps: {law: normal, intensity: 1e9, sd: 1}", "jumps a step"),
@@ -136,7 +139,7 @@ def test_steps_are_counted_despite_rounding():
 def test_defaults_follow_the_swept_values():
     model = {key: value for key, value in PAPER.items() if key != "y0"}
     sweep = {"model.theta": [1, 3], "model.feller_ratio": [2], "methods.a.b.every": [0.5, 0.25]}
-    study = load_study(config(model, sweep=sweep, **{"a.b": {"observe": "data"}}))
+    study = load_study(config(model, 10, sweep=sweep, **{"a.b": {"observe": "data"}}))
     last = study.cells[-1].setting
     assert (last.model.y0, last.model.feller_ratio) == pytest.approx((3, 2))
     assert last.methods["a.b"].dt == 0.25 / 16
@@ -159,7 +162,7 @@ def test_setting_a_swept_key_pins_it():
 
 
 def test_discrete_data_may_break_the_feller_condition():
-    model, method = PAPER | {"sigma": 3}, {"observe": "data", "every": 0.1}
+    model, method = PAPER | {"sigma": 3}, {"observe": "data", "every": 0.01}
     assert load_study(config(model, m=method | {"scheme": "symmetrized"})).cells
     with pytest.raises(jhmc.InputError, match="use symmetrized"):
         load_study(config(model, m=method))

@@ -1,7 +1,7 @@
 """Draws of (Y_T, I1, I2) in a few long steps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
@@ -66,13 +66,14 @@ class GridFree:
         Y_per_X = model.theta / (2 * model.feller_ratio)
         self._units = np.array([[Y_per_X], [Y_per_X / model.kappa], [1 / (Y_per_X * model.kappa)]])
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def draw(self, rng: np.random.Generator, tick: Callable[[], None] = lambda: None) -> Array:
         """One block of paths, of shape (horizons, 3, BLOCK): Y_T, I1 and I2 at each horizon."""
         result = np.empty((len(self._route), 3, BLOCK))
         root_X = np.full(BLOCK, math.sqrt(self._X0))
         total_A, total_H = np.zeros((2, BLOCK))
         for row, (step, count) in zip(result, self._route, strict=True):
             for _ in range(count):
+                tick()  # lets a caller abandon a long block
                 root_X, A, H = step.take(root_X, rng)
                 total_A += A
                 total_H += H
