@@ -1,27 +1,24 @@
 """Time `jhmc estimate` against `pandas.read_csv` alone, on the same two million rows.
 
-Run: python benchmarks/estimate_speed.py [ROWS]
+Run: python -m benchmarks.estimate_speed [ROWS]
 
-Each figure is the least CPU time of three runs, taken in turn. "Warm" is the function and its
+Each figure is the least wall time of five runs, taken in turn. "Warm" is the function and its
 text in a running process; "cold" is a new process for each side, imports included.
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.plain import best
 from jhmc.data.estimate import estimate_files
 from jhmc.report.estimate import as_text
 
 SESSION = 390  # minutes
-REPEATS = 3
 
 
 def sample(rows: int, dt: float) -> tuple[np.ndarray, np.ndarray]:
@@ -61,22 +58,12 @@ def write_files(folder: Path, rows: int) -> dict[str, Path]:
     return files
 
 
-def cpu(job: Callable[[], object]) -> float:
-    def spent() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    start = spent()
-    job()
-    return spent() - start
-
-
 def python(code: str, *arguments: object) -> None:
     command = [sys.executable, "-c", code, *map(str, arguments)]
     subprocess.run(command, check=True, capture_output=True)
 
 
-def compare(file: Path) -> dict[str, np.ndarray]:
+def compare(file: Path) -> dict[str, list[float]]:
     pairs = {
         "warm": (lambda: pd.read_csv(file), lambda: as_text(estimate_files(file))),
         "cold": (
@@ -85,8 +72,7 @@ def compare(file: Path) -> dict[str, np.ndarray]:
         ),
     }
     return {
-        kind: np.min([[cpu(job) for job in jobs] for _ in range(REPEATS)], axis=0)
-        for kind, jobs in pairs.items()
+        kind: list(best(dict(enumerate(jobs)), repeats=5).values()) for kind, jobs in pairs.items()
     }
 
 

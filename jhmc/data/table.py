@@ -75,7 +75,8 @@ def _content(path: Path, file: str) -> bytes:
         raise InputError(f"cannot read {file}: {cause}; give the path of a whole CSV") from None
     if len(content) > MAX_BYTES:
         raise too_large
-    content = decode(content).encode()
+    if not content.isascii():  # which would come back unchanged, after two copies
+        content = decode(content).encode()
     if b"\0" in content:
         raise InputError(
             f"{file} is not text; save it as 'CSV UTF-8' (a gzipped file's name must end in .gz)"
