@@ -1,5 +1,6 @@
 """Text on its way in from users' files, and out to a terminal."""
 
+import math
 import textwrap
 
 import webencodings
@@ -15,6 +16,11 @@ def decode(content: bytes) -> str:
 def printable(text: object) -> str:
     """A user's text on one line, with nothing in it that a terminal would obey."""
     return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+
+
+def decimals(error: float) -> int:
+    """The places that show two digits of a standard error. Any more would be noise."""
+    return 1 - math.floor(math.log10(float(f"{error:.1e}")))
 
 
 def wrap(text: str, lead: str = "") -> str:

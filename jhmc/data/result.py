@@ -8,7 +8,7 @@ from jhmc.data.series import Source, Timeline
 from jhmc.data.steps import Steps
 from jhmc.inference.discrete.records import Estimate, Fit, Observations
 from jhmc.model.parameters import PARAMETERS
-from jhmc.text import wrap
+from jhmc.text import decimals, wrap
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,8 +76,7 @@ def fraction(dt: float, count: int = 1) -> str:
 
 
 def _rounded(estimate: Estimate) -> list[str]:
-    """To two digits of the standard error: any more would be noise."""
-    digits = 1 - math.floor(math.log10(estimate.se))
+    digits = decimals(estimate.se)
     if digits > 8 or max(map(abs, estimate)) >= 1e7:
         return [f"{x:.4g}" for x in estimate]
     return [f"{x:z.{max(digits, 0)}f}" for x in estimate]

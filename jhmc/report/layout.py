@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from jhmc.text import WIDTH, printable, wrap
+from jhmc.text import WIDTH, decimals, printable, wrap
 
 GREEK = {"theta": "θ", "kappa": "κ", "mu": "μ", "sigma": "σ", "rho": "ρ"}
 
@@ -49,14 +49,14 @@ class Block:
 
 
 def with_mcse(value: float, mcse: float, dagger: bool = False) -> Text:
-    """Rounded at the MCSE's second digit, since later digits are noise."""
+    """Such as 0.2803 (0.0081)."""
     if not math.isfinite(value):
         return "–"
     power = ""
     if not (mcse > 0 and math.isfinite(mcse)):
         text = f"{value:.4g}"
     else:
-        place = math.floor(math.log10(float(f"{mcse:.1e}"))) - 1
+        place = -decimals(mcse)
         if not -8 <= place <= 4:
             exponent = math.floor(math.log10(max(abs(value), mcse)))
             value, mcse, place = value / 10.0**exponent, mcse / 10.0**exponent, place - exponent

@@ -156,5 +156,5 @@ def _boundary(run: Run) -> str:
         "Figure 2: at θκ = σ²/2 a grid misses the dips of Y that make up most of ∫du/Y, so the "
         f"bias of κ is {found['paper', 'bias', 'kappa']:+.3f} against "
         f"{found['continuous', 'bias', 'kappa']:+.3f} in figure2-gridfree.png, and the error of μ "
-        f"is {wider:.1f} times too wide."
+        f"is about {wider:.1f} times too wide."
     )

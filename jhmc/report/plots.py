@@ -72,8 +72,7 @@ def plot(
     if out is not None and Path(out).suffix.lstrip(".") in FORMATS:
         raise InputError(f"--out {out}: name a folder, and choose the type of file with --format")
     where, written = conditions(where), list[Path]()
-    opened = selected(open_runs(runs), where)
-    for run in opened:
+    for run in selected(open_runs(runs), where):
         details = [
             measure,
             parameter,
@@ -82,7 +81,7 @@ def plot(
             scaling == "random" and scaling,
         ]
         stem = "-".join(["plot", kind, *(detail for detail in details if detail)])
-        namer = _namer(run, out, stem, format, shared=len(opened) > 1)
+        namer = _namer(run, out, stem, format)
         if kind in DISTRIBUTIONS:
             written += _distributions(run, kind, where, scaling, namer)
         else:
@@ -97,12 +96,10 @@ def plot(
     return written
 
 
-def _namer(
-    run: Run, out: str | os.PathLike[str] | None, stem: str, format: str, shared: bool
-) -> Namer:
+def _namer(run: Run, out: str | os.PathLike[str] | None, stem: str, format: str) -> Namer:
     saved = REFERENCE.resolve() in run.folder.resolve().parents  # never written by default
     folder = Path(out) if out is not None else RESULTS / "plots" if saved else run.folder
-    prefix = f"{run.name}-" if folder != run.folder and (shared or saved) else ""
+    prefix = f"{run.name}-" if folder != run.folder else ""  # runs may share that folder
     taken: set[str] = set()
 
     def name(keys: dict[str, Value]) -> Path:

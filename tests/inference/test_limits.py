@@ -94,6 +94,16 @@ def test_the_boundary_test_holds_its_size_only_without_a_grid():
     assert np.all(jhmc.boundary_statistic(above, SUBCRITICAL) > 3.841459)
 
 
+def test_at_t_300_the_error_of_mu_has_its_limit_law_only_without_a_grid():
+    def distance(paths, method):
+        s = statistics(config(CRITICAL, 300, paths, m=method))
+        x, law = np.sort(jhmc.scaled_errors(s, CRITICAL).mu), jhmc.limit_law(CRITICAL, "mu")
+        return np.abs(law.cdf(x[::100]) - np.arange(0, paths, 100) / paths).max()
+
+    assert distance(1_000_000, GRIDFREE) < 0.003
+    assert distance(2000, {"dt": 0.1}) > 0.25
+
+
 def test_both_ellipses_cover_at_the_boundary():
     m = CRITICAL
     s = statistics(config(m, 30_000, 40_000, continuous=GRIDFREE))

@@ -69,6 +69,11 @@ def test_each_kind_writes_its_figures(run, drawn, kind, options, count):
     assert all(file.read_bytes()[:4] == magic[file.suffix] for file in files)
 
 
+def test_runs_drawn_into_one_folder_keep_their_own_figures():
+    files = {jhmc.plot(jhmc.simulate(config(), name), out="figures")[0] for name in "ab"}
+    assert len(files) == 2
+
+
 def test_lines_show_the_tables_values_and_the_theorems_slopes(run, drawn):
     jhmc.plot(run, "rmse", where={"feller_ratio": 1})
     rows = jhmc.table(run, "rmse", {"feller_ratio": 1, "method": "a"}, "mu").rows

@@ -13,6 +13,7 @@ import pytest
 
 import jhmc
 from jhmc.sampling import integrals
+from jhmc.sampling.gridfree.tables import Table
 from jhmc.study import simulate as runner
 from jhmc.study import store
 from tests.support import ENVIRONMENT, GRID, PAPER, assert_same_export, config, exported, start
@@ -37,6 +38,13 @@ def test_workers_do_not_change_a_path():
     assert_same_export(one, two)
     assert_same_export(one, jhmc.simulate(study, "threads", workers=2, engine="numba"))
     assert not [p for p in psutil.Process().children() if "LokyProcess" in " ".join(p.cmdline())]
+
+
+def test_tables_are_built_once_for_a_cell(monkeypatch):
+    built, build = [], Table.build
+    monkeypatch.setattr(Table, "build", lambda *given: built.append(given) or build(*given))
+    jhmc.simulate(config(horizons=300, paths=600_000, free={}), "run", workers=2)
+    assert len(built) == 1 < len(chunks())
 
 
 def test_a_run_grows_by_paths_methods_and_sweep_values():
