@@ -103,7 +103,7 @@ def share(x: NDArray[Any]) -> Figure:
 
 
 def quantile(x: Array, p: float) -> Figure:
-    """Its MCSE comes from the distribution-free 95% interval. `x` is reordered in place."""
+    """Its MCSE comes from the distribution-free 95% interval. `x` is used up."""
     reach = Z * math.sqrt(p * (1 - p) / x.size)
     at = max(p - reach, 0), p, min(p + reach, 1)
     low, value, high = np.quantile(x, at, overwrite_input=True).tolist()

@@ -34,13 +34,13 @@ def loop(
     X: Array | None,
 ) -> None:
     with _building:
-        kernel = _kernel(scheme.step)
+        kernel = _kernel(scheme.step, "sums" if Y is None else "prices")
     (block,) = streams
     kernel(*k, *block, state, n, Y, X)
 
 
 @cache
-def _kernel(step: Callable[..., Any]) -> Callable[..., None]:
+def _kernel(step: Callable[..., Any], use: str) -> Callable[..., None]:
     # numba compiles a version for each pattern of None, and drops the branches that it rules out.
     def kernel(
         c: Any, d: Any, shape: float, w: Any, gamma: Any, b: Any, state: Any, n: int, Y: Any, X: Any
@@ -76,7 +76,8 @@ def _kernel(step: Callable[..., Any]) -> Callable[..., None]:
             for p in range(BLOCK):
                 state[row, p] = s[row, p]
 
-    # numba's cache watches this file alone, so the name carries the source of the others.
-    source = inspect.getsource(schemes) + inspect.getsource(terms)
-    kernel.__qualname__ = f"{step.__name__}_{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    # numba's cache watches this file alone, so the name carries the source of the others. It also
+    # carries the use, so that workers compiling different versions never write to the same file.
+    source = hashlib.sha256((inspect.getsource(schemes) + inspect.getsource(terms)).encode())
+    kernel.__qualname__ = f"{step.__name__}_{use}_{source.hexdigest()[:12]}"
     return numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
