@@ -52,7 +52,6 @@ def progress_bar(resumable: bool = True) -> Iterator[Callable[[float], None]]:
         transient=True,
         refresh_per_second=4,
         speed_estimate_period=600,
-        disable=not sys.stderr.isatty(),
     )
     task = bar.add_task("", total=1)
     try:

@@ -14,6 +14,7 @@ from jhmc.data.series import Series, Source, Timeline, Unit
 from jhmc.data.table import Column, Table, read_table
 from jhmc.data.units import unit_of
 from jhmc.errors import InputError
+from jhmc.model.sample_path import PATH_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def read_files(paths: list[Path], choices: Choices) -> Reading:
     tables = [sheet.table for sheet in sheets]
     dropped = [Dropped(t.file, "below the table", t.footer) for t in tables if len(t.footer)]
     header = [column.name for column in sheet.table.columns]
-    simulated = header == ["path", "t", "Y", "log_S", "L", "jump"]
+    simulated = header == PATH_COLUMNS
     return Reading(price, variance, dropped, notes, simulated)
 
 

@@ -13,11 +13,18 @@ from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array, Statistics
 
 
-def two_sided(level: float) -> float:
-    """The z with P(|Z| ≤ z) = level. Its square is the quantile of χ² with 1 degree of freedom."""
+def _checked(level: float) -> float:
     if not 0 < level < 1:
         raise InputError(f"a level lies between 0 and 1, such as 0.95, not {level}")
-    return NormalDist().inv_cdf((1 + level) / 2)
+    return level
+
+
+def two_sided(level: float) -> float:
+    """The z with P(|Z| ≤ z) = level. Its square is the quantile of χ² with 1 degree of freedom."""
+    return NormalDist().inv_cdf((1 + _checked(level)) / 2)
+
+
+Z95 = two_sided(0.95)
 
 
 def standard_errors(s: Statistics, model: Model) -> Drift:
@@ -42,12 +49,11 @@ def in_ellipse(
 
     It is an ellipse in (θκ, κ), where the log likelihood is exactly quadratic.
     """
-    two_sided(level)
     estimate = mle(s, model)
     d_kappa = estimate.kappa - kappa
     d_product = estimate.theta * estimate.kappa - theta * kappa
     rest = (d_product - s.T / s.I2 * d_kappa) ** 2 * s.I2 / model.sigma**2
-    return d_kappa**2 / _var_kappa(s, model) + rest <= -2 * math.log1p(-level)
+    return d_kappa**2 / _var_kappa(s, model) + rest <= -2 * math.log1p(-_checked(level))
 
 
 def in_critical_ellipse(s: Statistics, model: Model, level: float = 0.95) -> NDArray[np.bool_]:

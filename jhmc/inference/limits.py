@@ -1,7 +1,7 @@
 """Theorems 5.1 and 5.3: how to scale the MLE's errors, and what they then tend to."""
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array, Statistics
 
 Scaling = Literal["deterministic", "random"]
+SCALINGS = get_args(Scaling)
 
 
 def rates(model: Model, T: float) -> Array:
@@ -53,7 +54,7 @@ def scaled_errors(s: Statistics, model: Model, scaling: Scaling = "deterministic
         factor = normalisers(model, s.T)
         return Drift(factor[0] * a, factor[1] * b, factor[2] * c)
     if scaling != "random":
-        raise InputError(unknown("scaling", scaling, ("deterministic", "random")))
+        raise InputError(unknown("scaling", scaling, SCALINGS))
     sigma, T, root = model.sigma, s.T, math.sqrt(1 - model.rho**2)
     if model.critical:  # (5.9)
         return Drift(

@@ -42,8 +42,7 @@ def export(run: Runs, out: str | os.PathLike[str], where: Where = ()) -> Path:
 
 def _columns(run: Run) -> tuple[list[str], list[str]]:
     """Those that say which path a row is, and its numbers."""
-    discrete = any(m.discrete for cell in run.cells for m in cell.setting.methods.values())
-    more = [name for name in FITTED if name not in DRIFT] if discrete else []
+    more = [name for name in FITTED if name not in DRIFT] if run.discrete else []
     return ["method", "T", "path", *run.swept], [*STATISTICS, *DRIFT, *more]
 
 

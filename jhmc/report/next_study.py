@@ -7,6 +7,7 @@ from jhmc.data.result import Result, fraction
 from jhmc.errors import InputError
 from jhmc.files import write_text
 from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.sampling.schemes import closest_to_exact
 from jhmc.text import wrap
 
 MIN_JUMPS = 5  # fewer may all be false alarms
@@ -26,9 +27,10 @@ def study_config(result: Result) -> str:
             "no config was written, since the model needs θ > 0, κ > 0 and |ρ| < 1, and the "
             "estimates break that. Check the data, or give a longer series"
         )
-    feller = Model.model_validate(values).feller_ratio
+    model = Model.model_validate(values)
+    feller = model.feller_ratio
     # The implicit scheme is valid above 0.5, but chi2 is the more accurate near 0.
-    scheme = "implicit" if feller >= 1 else "chi2" if feller >= 0.5 else "symmetrized"
+    scheme = "implicit" if feller >= 1 else closest_to_exact(model)
     observe = "data" if result.variance else "price_only"
     sources = " and ".join(str(source) for source in (result.price, result.variance) if source)
     dt = result.steps.dt

@@ -14,11 +14,10 @@ log = logging.getLogger(__name__)
 
 def write_outputs(run: Run) -> Table:
     """Write the run's table as text and CSV, and its histograms. Returns the table."""
-    from jhmc.report.plots import plot
+    from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 
     # With discrete data, whether the intervals hold is the first question.
-    discrete = any(m.discrete for cell in run.cells for m in cell.setting.methods.values())
-    result = table(run, (*PAPER, "sd", "coverage") if discrete else PAPER)
+    result = table(run, (*PAPER, "sd", "coverage") if run.discrete else PAPER)
     write_text(run.folder / "table.txt", result.render("text"))
     write_text(run.folder / "table.csv", result.render("csv"))
     horizons = run.cells[0].setting.horizons

@@ -7,8 +7,8 @@ import numpy as np
 
 from jhmc.errors import InputError
 from jhmc.files import replacing
+from jhmc.model.sample_path import PATH_COLUMNS, SamplePath
 from jhmc.report.records import csv_line, csv_rows
-from jhmc.study.sample_paths import SamplePath
 
 _ROWS_AT_ONCE = 50_000
 
@@ -26,7 +26,7 @@ def write_paths(paths: list[SamplePath], out: str | os.PathLike[str]) -> Path:
 
         return draw_paths(paths, out)
     with replacing(out) as temporary, temporary.open("wb") as file:
-        file.write(csv_line(["path", *SamplePath._fields]).encode())
+        file.write(csv_line(PATH_COLUMNS).encode())
         for index, path in enumerate(paths):
             for first in range(0, path.t.size, _ROWS_AT_ONCE):
                 rows = csv_rows(np.column_stack([x[first : first + _ROWS_AT_ONCE] for x in path]))

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from jhmc.errors import InputError, unknown
-from jhmc.inference.limits import Scaling
+from jhmc.inference.limits import SCALINGS, Scaling
 from jhmc.report.figures import distributions, trends
 from jhmc.report.figures.panels import words
 from jhmc.report.figures.style import FORMATS
@@ -55,7 +55,7 @@ def plot(
     `histogram`, `qq` and `scatter` give a figure for each cell and horizon. `rmse` and `coverage`
     run along T. `sweep` draws `measure` along the key `x`, and `heatmap` over `x` and `y`.
     """
-    choices = {"kind": KINDS, "format": FORMATS, "scaling": ("deterministic", "random")}
+    choices = {"kind": KINDS, "format": FORMATS, "scaling": SCALINGS}
     for (name, valid), given in zip(choices.items(), (kind, format, scaling), strict=True):
         if given not in valid:
             raise InputError(unknown(name, given, valid))
@@ -139,7 +139,7 @@ def _trends(
 ) -> Iterator[Path]:
     sizes = {key: len({row.keys[key] for row in rows}) for key in rows[0].keys}
     free = [key for key in (*run.swept, "T") if sizes[key] > 1]
-    x, y = (_axis(run, key) for key in (x, y))
+    x, y = (None if key is None else run.known_key(key) for key in (x, y))
     if kind == "heatmap":
         y = y or next((key for key in free if key != x), None)
         x = x or next((key for key in free if key != y), None)
@@ -173,9 +173,3 @@ def _trends(
             model = next(run.samples(own[0].keys)).model if kind == "rmse" else None
             trends.lines(own, path, title, x, model)
         yield path
-
-
-def _axis(run: Run, name: str | None) -> str | None:
-    if name is not None and run.key(name) is None:
-        raise InputError(f"{run.name}: {unknown('key', name, (*run.swept, 'method', 'T'))}")
-    return name and run.key(name)

@@ -98,3 +98,8 @@ SCHEMES = {
         has_dw=False,
     ),
 }
+
+
+def closest_to_exact(m: Model) -> str:
+    """The scheme to take where a user names none and Y may come near 0."""
+    return "chi2" if m.feller_ratio >= 0.5 else "symmetrized"

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jhmc.inference import intervals, limits
+from jhmc.inference.intervals import Z95
 from jhmc.model.parameters import DRIFT
 from jhmc.model.statistics import Array
 from jhmc.study.run import Part, Sample
 
-Z = intervals.two_sided(0.95)
 _KS_POINTS = 20_000  # order statistics at which the distance is taken; it is within 1/20,000
 
 
@@ -104,10 +104,10 @@ def share(x: NDArray[Any]) -> Figure:
 
 def quantile(x: Array, p: float) -> Figure:
     """Its MCSE comes from the distribution-free 95% interval. `x` is used up."""
-    reach = Z * math.sqrt(p * (1 - p) / x.size)
+    reach = Z95 * math.sqrt(p * (1 - p) / x.size)
     at = max(p - reach, 0), p, min(p + reach, 1)
     low, value, high = np.quantile(x, at, overwrite_input=True).tolist()
-    mcse = (high - low) / (at[2] - at[0]) * reach / Z
+    mcse = (high - low) / (at[2] - at[0]) * reach / Z95
     return Figure(value, mcse if x.size > 1 else math.nan)
 
 
@@ -236,7 +236,7 @@ def critical_ellipse_coverage(s: Sample) -> Iterator[tuple[str, Figure, int]]:
 def rejection_rate(s: Sample) -> Iterator[tuple[str, Figure, int]]:
     if not s.method.on_grid:
         statistic = s.usable("kappa", lambda p: intervals.boundary_statistic(p.statistics, s.model))
-        yield from _share_of("theta,kappa", statistic > Z**2)
+        yield from _share_of("theta,kappa", statistic > Z95**2)
 
 
 @joint("outside", "Share of estimates outside the parameter space", target=0)

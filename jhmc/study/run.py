@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jhmc.errors import InputError, unknown
-from jhmc.inference.intervals import standard_errors, two_sided
-from jhmc.inference.mle import mle
-from jhmc.model.parameters import DRIFT, Model
+from jhmc.inference.intervals import standard_errors, wald_intervals
+from jhmc.inference.mle import Drift, mle
+from jhmc.model.parameters import Model
 from jhmc.model.statistics import STATISTICS, Array, Statistics
 from jhmc.study.chunks import Stock, take_stock
 from jhmc.study.config import Cell, Value, as_value, show
@@ -43,21 +43,25 @@ class Part:
 
     def estimate(self, name: str) -> Array:
         if name not in self.columns:
-            self.columns |= mle(self.statistics, self.model)._asdict()
+            self._keep(mle(self.statistics, self.model), "")
         return self.columns[name]
 
     def se(self, name: str) -> Array:
         if f"{name}_se" not in self.columns:
-            errors = standard_errors(self.statistics, self.model)
-            self.columns |= {f"{key}_se": se for key, se in zip(DRIFT, errors, strict=True)}
+            self._keep(standard_errors(self.statistics, self.model), "_se")
         return self.columns[f"{name}_se"]
 
     def interval(self, name: str) -> tuple[Array, Array]:
         """At 95%: the discrete estimators' own, or else Wald's."""
-        if f"{name}_low" in self.columns:
-            return self.columns[f"{name}_low"], self.columns[f"{name}_high"]
-        reach = two_sided(0.95) * self.se(name)
-        return self.estimate(name) - reach, self.estimate(name) + reach
+        if f"{name}_low" not in self.columns:
+            low, high = wald_intervals(self.statistics, self.model)
+            self._keep(low, "_low")
+            self._keep(high, "_high")
+        return self.columns[f"{name}_low"], self.columns[f"{name}_high"]
+
+    def _keep(self, values: Drift, suffix: str) -> None:
+        """Under the names that the discrete estimators' stored columns have."""
+        self.columns |= {name + suffix: x for name, x in values._asdict().items()}
 
 
 @dataclass
@@ -162,10 +166,16 @@ class Run:
         self.name = self.folder.resolve().name
         self.cells = self.manifest.study.cells
         self.swept = tuple(self.cells[0].values)
+        self.keys = (*self.swept, "method", "T")  # which tell its samples apart
         self.stocks: dict[str, Stock] = {}
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    @property
+    def discrete(self) -> bool:
+        """Whether any of its methods uses the estimators for real data."""
+        return any(m.discrete for cell in self.cells for m in cell.setting.methods.values())
 
     def stock(self, job: str) -> Stock:
         """Checksums are verified the first time that a job is read."""
@@ -187,27 +197,28 @@ class Run:
         """The one sample that matches, as in `run.sample(method="paper", T=300)`."""
         found = list(self.samples([*conditions(where), *conditions(more)]))
         if len(found) != 1:
-            keys = ", ".join((*self.swept, "method", "T"))
+            keys = ", ".join(self.keys)
             raise InputError(f"{len(found)} samples match, not one; choose by {keys}")
         return found[0]
 
     def key(self, name: str) -> str | None:
         """A swept key, `method` or `T` in full, from its name or its last parts."""
-        keys = (*self.swept, "method", "T")
-        found = [name] if name in keys else [key for key in keys if key.endswith(f".{name}")]
+        found = [name] if name in self.keys else [k for k in self.keys if k.endswith(f".{name}")]
         if len(found) > 1:
             raise InputError(f"{name} could be {' or '.join(found)}; write it in full")
         return found[0] if found else None
+
+    def known_key(self, name: str) -> str:
+        """As `key`, but a name that this run does not have is an error."""
+        if (key := self.key(name)) is None:
+            raise InputError(f"{self.name}: {unknown('key', name, self.keys)}")
+        return key
 
     def _wanted(self, where: Where) -> list[tuple[str, list[str]]]:
         wanted: dict[str, list[str]] = {}
         for condition in conditions(where):
             name, _, value = condition.partition("=")
-            if (key := self.key(name.strip())) is None:
-                raise InputError(
-                    f"{self.name}: {unknown('key', name, (*self.swept, 'method', 'T'))}"
-                )
-            wanted.setdefault(key, []).append(value.strip())
+            wanted.setdefault(self.known_key(name.strip()), []).append(value.strip())
         return list(wanted.items())
 
 

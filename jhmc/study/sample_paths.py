@@ -3,14 +3,14 @@
 import logging
 import secrets
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from jhmc.errors import InputError, unknown
 from jhmc.model.fields import KeyProblem, number
-from jhmc.model.statistics import Array
+from jhmc.model.sample_path import SamplePath
 from jhmc.sampling.paths import observe
+from jhmc.sampling.schemes import closest_to_exact
 from jhmc.study import plan
 from jhmc.study.chunks import Stock
 from jhmc.study.config import Overrides, Source, load_study
@@ -21,14 +21,6 @@ MAX_ROWS = MAX_OBSERVATIONS
 _ROWS = 5000  # of a path whose config names no grid
 
 log = logging.getLogger(__name__)
-
-
-class SamplePath(NamedTuple):
-    t: Array
-    Y: Array
-    log_S: Array
-    L: Array
-    jump: Array  # the sum of the log jumps since the row before
 
 
 def sample_paths(
@@ -77,9 +69,8 @@ def _method(s: Setting, name: str | None, every: float | None) -> Method:
     method = ranked[0] if name is None else s.methods[name]
     if method.on_grid and every is None:
         return method
-    valid = "chi2" if s.model.feller_ratio >= 0.5 else "symmetrized"
     every = every or s.horizons[-1] / _ROWS
-    scheme = method.scheme if method.on_grid else valid
+    scheme = method.scheme if method.on_grid else closest_to_exact(s.model)
     return Method(scheme=scheme, observe="data", every=every, dt=every / SUBSTEPS)
 
 

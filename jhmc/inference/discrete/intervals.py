@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
 from jhmc.inference.discrete.records import Estimate
+from jhmc.inference.intervals import Z95
 from jhmc.model.parameters import PARAMETERS
-
-Z95 = NormalDist().inv_cdf(0.975)
 
 
 def student95(df: float) -> float:

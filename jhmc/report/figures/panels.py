@@ -75,11 +75,11 @@ def words(keys: Mapping[str, Value], short: Mapping[str, str] | None = None) -> 
     return literal(printable(", ".join(parts)))
 
 
-def counts(n: int, done: int, planned: int) -> str:
+def counts(n: int, done: int, planned: int, lead: str = "", fate: str = "failed") -> str:
     """What a legend must say where paths failed or are still to be drawn."""
-    failed = [f"{done - n:,} of {done:,} paths failed"] if n < done else []
+    failed = [f"{done - n:,} of {done:,} paths {fate}"] if n < done else []
     partial = [f"partial: {done:,} of {planned:,}"] if done < planned else []
-    return f" ({'; '.join(failed + partial)})" if failed or partial else ""
+    return f" ({lead}{'; '.join(failed + partial)})" if failed or partial else ""
 
 
 def entry(sample: Sample, label: str | None = None) -> str:

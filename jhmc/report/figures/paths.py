@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from jhmc.model.sample_path import SamplePath
 from jhmc.report.figures.style import RED, new_figure, save, series
-from jhmc.study.sample_paths import SamplePath
 
 _MOST_MARKS = 100  # on a path: under infinite activity, nearly every step has a jump
 

@@ -9,13 +9,14 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import LogFormatter, NullFormatter
 
 from jhmc.inference import limits
+from jhmc.inference.intervals import Z95
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.report.figures.panels import counts, panels, words
 from jhmc.report.figures.style import RED, literal, series
 from jhmc.report.layout import GREEK
 from jhmc.report.tables import short_keys
 from jhmc.study.config import Value, show
-from jhmc.study.measures import MEASURES, Z
+from jhmc.study.measures import MEASURES
 from jhmc.study.summary import Row
 
 _THEORY = "limit theorem"
@@ -45,7 +46,7 @@ def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None =
                     if row.dominated:
                         ax.annotate("†", (position, row.value), (4, 2), textcoords="offset points")
                 reach = np.array(
-                    [[row.value - Z * row.mcse, row.value + Z * row.mcse] for row in own]
+                    [[row.value - Z95 * row.mcse, row.value + Z95 * row.mcse] for row in own]
                 )
                 ax.vlines(at, *reach.reshape(-1, 2).T, color=series(i)["color"], lw=0.7)
             if measure.target is not None:
@@ -183,11 +184,7 @@ def _symbols(parameter: str) -> str:
 def _worst(rows: list[Row]) -> str:
     """The counts of the sample that lacks the most paths."""
     row = min(rows, key=lambda row: row.n / row.planned)
-    return (
-        counts(row.n, row.done, row.planned)
-        .replace("(", "(at worst ")
-        .replace("failed", "gave no value")
-    )
+    return counts(row.n, row.done, row.planned, "at worst ", "gave no value")
 
 
 def _daggers(rows: list[Row]) -> str:
