@@ -64,6 +64,7 @@ def panels(
                 ncols=across,
                 handlelength=2.6,
                 handletextpad=0.3,
+                labelspacing=0.25,  # so that a row takes no more than _LINE
             )
         save(figure, path)
 

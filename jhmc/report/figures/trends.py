@@ -80,8 +80,10 @@ def heatmap(rows: list[Row], path: Path, title: str, x: str, y: str) -> None:
     parameters = list(dict.fromkeys(row.parameter for row in rows))
     xs, ys = _values(rows, x), _values(rows, y)
     away = "larger" if measure.target is None else f"further from {measure.target:g}"
-    title = f"{measure.title}; darker is {away}. {title}{_worst(rows)}{_daggers(rows)}"
     written = len(xs) <= (4 if len(parameters) > 1 else 10) and len(ys) <= 14
+    if measure.target is not None and not written:
+        away += ", and the scale shows that distance"
+    title = f"{measure.title}; darker is {away}. {title}{_worst(rows)}{_daggers(rows)}"
     with panels(path, len(parameters), title, [], max(_height(len(parameters)), 2.0)) as axes:
         for ax, parameter in zip(axes, parameters, strict=True):
             own = {
