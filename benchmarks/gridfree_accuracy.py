@@ -18,13 +18,13 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.laplace import worst_laplace_error
-from jhmc.inference.mle import mle
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array, Statistics
 from jhmc.sampling.gridfree.sampler import BLOCK, GridFree, sample_gridfree
 from jhmc.sampling.gridfree.steps import choose_steps
 from jhmc.sampling.integrals import from_gridfree
 from jhmc.sampling.streams import Role, stream
+from jhmc.theory.mle import mle
 
 MAX_STANDARD_ERRORS = 4.5
 SIZES = {

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jhmc.inference.discrete.fit import fit
-from jhmc.inference.discrete.records import Observations
+from jhmc.estimators.likelihood.fit import fit
+from jhmc.estimators.likelihood.records import Observations
 from jhmc.model.jumps import jump_law
 from jhmc.model.parameters import PARAMETERS, Model
 from jhmc.sampling.paths import observe

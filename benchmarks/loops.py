@@ -16,8 +16,8 @@ import psutil
 
 import jhmc
 from benchmarks.plain import best, plain_loop
+from jhmc.config.study import load_study
 from jhmc.sampling.gridfree.sampler import GridFree
-from jhmc.study.config import load_study
 
 PATHS, STEPS, H = 4000, 30_000, 0.01
 PEER_STEPS = 3000  # their cost is linear in the steps, and PyFENG keeps whole paths

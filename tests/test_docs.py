@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from jhmc.analysis.measures import MEASURES
+from jhmc.config.shipped import shipped
+from jhmc.config.study import load_study
 from jhmc.model.jumps import LAWS
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.study.config import load_study
-from jhmc.study.measures import MEASURES
-from jhmc.study.shipped import shipped
 from tests.support import ENVIRONMENT, ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from jhmc.cli.terminal import say
 
 if TYPE_CHECKING:
-    from jhmc.study.run import Run
+    from jhmc.analysis.run import Run
 
 Runs = Annotated[
     list[Path] | None, Argument(metavar="RUN", help="Folders; by default all in results/.")
@@ -31,8 +31,8 @@ def table(
     parameter: Annotated[str | None, Option(metavar="NAME", help="Only this one.")] = None,
 ) -> None:
     """Print the paper's relative errors, or other measures, each with its MCSE."""
+    from jhmc.analysis.summary import PAPER
     from jhmc.report.tables import table
-    from jhmc.study.summary import PAPER
 
     print(table(_opened(runs), measures or PAPER, where or (), parameter).render(format), end="")
 
@@ -76,8 +76,8 @@ def export(
 
 
 def _opened(folders: list[Path] | None) -> list["Run"]:
-    from jhmc.study.notes import notes
-    from jhmc.study.run import open_runs
+    from jhmc.analysis.notes import notes
+    from jhmc.analysis.run import open_runs
 
     runs = open_runs(folders)
     if not folders:

@@ -38,13 +38,13 @@ def simulate(
     """Run a study and print its table. Run again, it resumes."""
     options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
     if dry_run:
-        from jhmc.study import preview
+        from jhmc.runner import preview
 
         print(preview.dry_run(config, out, overrides=overrides or (), **options))
         return
     with progress_bar() as progress:
         from jhmc.report.outputs import write_outputs
-        from jhmc.study.simulate import simulate
+        from jhmc.runner.simulate import simulate
 
         options |= {"overrides": overrides or (), "scheduler": scheduler, "progress": progress}
         run = simulate(config, out, **options)
@@ -63,7 +63,7 @@ def reproduce(
 ) -> None:
     """Make the paper's Table 1 and Figures 1-3, with a verdict on each number."""
     with progress_bar() as progress:
-        from jhmc.report.paper import reproduce
+        from jhmc.paper.reproduce import reproduce
 
         options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
         result = reproduce(out, progress=progress, **options)
@@ -84,7 +84,7 @@ def check(
 ) -> None:
     """Rerun saved outputs, and fail on any change."""
     with progress_bar(resumable=False) as progress:
-        from jhmc.report.check import check, save_reference
+        from jhmc.paper.check import check, save_reference
 
         options: dict[str, Any] = {"workers": workers, "engine": engine, "progress": progress}
         if update:
@@ -108,7 +108,7 @@ def paths(
 ) -> None:
     """Write sample paths of (t, Y, log S, L), with their jumps."""
     from jhmc.report.paths import check_suffix, write_paths
-    from jhmc.study.sample_paths import sample_paths
+    from jhmc.runner.sample_paths import sample_paths
 
     check_suffix(out)
     drawn = sample_paths(config, count, method=method, every=every, overrides=overrides or ())
@@ -117,7 +117,7 @@ def paths(
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")] = Path("configs")) -> None:
     """Copy the shipped configs out, to edit."""
-    from jhmc.study.shipped import init, shipped
+    from jhmc.config.shipped import init, shipped
 
     copies = init(folder)
     for copy in copies:

@@ -14,8 +14,8 @@ from jhmc.data.result import Result
 from jhmc.data.series import Series
 from jhmc.data.steps import find_steps
 from jhmc.errors import InputError, require
-from jhmc.inference.discrete.fit import fit
-from jhmc.inference.discrete.records import Observations
+from jhmc.estimators.likelihood.fit import fit
+from jhmc.estimators.likelihood.records import Observations
 from jhmc.model.fields import number
 
 

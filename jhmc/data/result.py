@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jhmc.data.join import Dropped
 from jhmc.data.series import Source, Timeline
 from jhmc.data.steps import Steps
-from jhmc.inference.discrete.records import Estimate, Fit, Observations
+from jhmc.estimators.likelihood.records import Estimate, Fit, Observations
 from jhmc.model.parameters import PARAMETERS
 from jhmc.text import decimals, wrap
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jhmc.data.join import Joined, instants
 from jhmc.data.series import Rows, Times
 from jhmc.errors import InputError
-from jhmc.inference.discrete.records import TRADING_DAYS
+from jhmc.estimators.likelihood.records import TRADING_DAYS
 
 MIN_STEPS = 30
 TOLERANCE = 0.3  # of a step: enough for months, rounded times and holiday weeks

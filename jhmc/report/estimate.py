@@ -10,7 +10,7 @@ import numpy as np
 from jhmc import __version__
 from jhmc.data.result import Result, fraction
 from jhmc.data.series import Source, label
-from jhmc.inference.discrete.records import Estimate
+from jhmc.estimators.likelihood.records import Estimate
 from jhmc.text import wrap
 
 MAX_JUMPS = 10  # listed in the text; the JSON has them all

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from jhmc.analysis.run import Part, Run, Runs, Sample, Where, conditions, open_runs, selected
+from jhmc.analysis.summary import report_gaps
 from jhmc.errors import InputError
 from jhmc.files import replacing
 from jhmc.model.parameters import DRIFT
 from jhmc.model.statistics import STATISTICS, Array
 from jhmc.report.records import csv_line, csv_rows
-from jhmc.study.draw import FITTED, Status
-from jhmc.study.run import Part, Run, Runs, Sample, Where, conditions, open_runs, selected
-from jhmc.study.summary import report_gaps
+from jhmc.runner.draw import FITTED, Status
 
 _STATUS = np.array([status.name.lower() for status in Status])
 

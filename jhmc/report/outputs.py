@@ -2,10 +2,10 @@
 
 import logging
 
+from jhmc.analysis.run import Run
+from jhmc.analysis.summary import PAPER
 from jhmc.files import write_text
 from jhmc.report.tables import Table, table
-from jhmc.study.run import Run
-from jhmc.study.summary import PAPER
 
 MOST_FIGURES = 4  # drawing hundreds would take longer than simulating them
 

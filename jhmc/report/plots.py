@@ -6,14 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from jhmc.errors import InputError, unknown
-from jhmc.inference.limits import SCALINGS, Scaling
-from jhmc.report.figures import distributions, trends
-from jhmc.report.figures.panels import words
-from jhmc.report.figures.style import FORMATS
-from jhmc.report.tables import short_keys, table
-from jhmc.study.config import Value, show
-from jhmc.study.run import (
+from jhmc.analysis.run import (
     REFERENCE,
     RESULTS,
     Run,
@@ -24,7 +17,14 @@ from jhmc.study.run import (
     open_runs,
     selected,
 )
-from jhmc.study.summary import Row, report_gaps
+from jhmc.analysis.summary import Row, report_gaps
+from jhmc.config.study import Value, show
+from jhmc.errors import InputError, unknown
+from jhmc.report.figures import distributions, trends
+from jhmc.report.figures.panels import words
+from jhmc.report.figures.style import FORMATS
+from jhmc.report.tables import short_keys, table
+from jhmc.theory.limits import SCALINGS, Scaling
 
 DISTRIBUTIONS = {
     "histogram": distributions.histogram,

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.run import Runs, Where, conditions, open_runs, selected
+from jhmc.analysis.summary import PAPER, Row, measure_names, summarise
+from jhmc.config.study import show
 from jhmc.errors import InputError, unknown
 from jhmc.report.layout import GREEK, LAYOUTS, Block, Text, Typeset, with_mcse
 from jhmc.report.records import RECORDS, Record
-from jhmc.study.config import show
-from jhmc.study.measures import MEASURES
-from jhmc.study.run import Runs, Where, conditions, open_runs, selected
-from jhmc.study.summary import PAPER, Row, measure_names, summarise
 
 SUFFIXES = {"text": "txt", "csv": "csv", "json": "json", "markdown": "md", "latex": "tex"}
 DAGGER = "† A few paths dominate this entry, so neither it nor its MCSE is reliable."

@@ -12,12 +12,12 @@ import yaml
 from typer.testing import CliRunner
 
 from jhmc.cli.app import app, main
+from jhmc.config.study import load_study
 from jhmc.data.estimate import estimate, estimate_files
 from jhmc.model.fields import number
 from jhmc.report.estimate import as_json, as_text
 from jhmc.report.figures.estimate import envelope, plot_estimate
 from jhmc.report.next_study import study_config, write_study_config
-from jhmc.study.config import load_study
 from tests.data.market import DAYS, JUMP_ROW, csv, frame, refusal
 
 MARKET = frame()

@@ -13,8 +13,8 @@ from benchmarks.gridfree_accuracy import (
     kolmogorov,
     statistics,
 )
-from jhmc.inference.mle import mle
 from jhmc.sampling.gridfree.sampler import inverse_gaussian, sample_gridfree
+from jhmc.theory.mle import mle
 
 PATHS = 48_000
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import jhmc
-from jhmc.report.paper import compare
+from jhmc.paper.reproduce import compare
 from tests.support import ROOT
 
 REFERENCE = ROOT / "results" / "reference"
-check = import_module("jhmc.report.check")
+check = import_module("jhmc.paper.check")
 
 
 def test_reproduce_agrees_with_table_1(jhmc_cli):

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import jhmc
-from jhmc.study import cluster
+from jhmc.runner import cluster
 from tests.support import GRID, PAPER, assert_same_export, config, start
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

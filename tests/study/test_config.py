@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 import jhmc
-from jhmc.study.config import load_study
-from jhmc.study.notes import notes
-from jhmc.study.shipped import shipped
+from jhmc.analysis.notes import notes
+from jhmc.config.shipped import shipped
+from jhmc.config.study import load_study
 from tests.support import CRITICAL, GRID, PAPER, config
 
 CLEAN = """\

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import jhmc
-from jhmc.study.measures import MEASURES, Errors
+from jhmc.analysis.measures import MEASURES, Errors
 from tests.support import CRITICAL, GRID, PAPER, SUBCRITICAL, config
 
 

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 import jhmc
+from jhmc.runner import simulate as runner
 from jhmc.sampling import integrals
 from jhmc.sampling.gridfree.tables import Table
-from jhmc.study import simulate as runner
-from jhmc.study import store
+from jhmc.store import folder as store
 from tests.support import ENVIRONMENT, GRID, PAPER, assert_same_export, config, exported, start
 
 METHODS = {"paper": GRID, "prices": GRID | {"observe": "prices"}, "free": {"scheme": "gridfree"}}

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jhmc.inference import limits
-from jhmc.inference.laws import Law, NormalProduct
-from jhmc.inference.limits import Scaling
+from jhmc.analysis.measures import Errors
+from jhmc.analysis.run import Sample
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
 from jhmc.report.figures.panels import entry, panels
 from jhmc.report.figures.style import RED, series
-from jhmc.study.measures import Errors
-from jhmc.study.run import Sample
+from jhmc.theory import limits
+from jhmc.theory.laws import Law, NormalProduct
+from jhmc.theory.limits import Scaling
 
 _LIMIT = "limit law"
 _ERROR = {name: rf"(\hat\{name}_T-\{name})" for name in DRIFT}

@@ -10,11 +10,11 @@ from pathlib import Path
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from jhmc.analysis.run import Sample
+from jhmc.config.study import Value, show
 from jhmc.report.figures.style import WIDTH, literal, new_figure, save
 from jhmc.report.tables import short_keys
-from jhmc.study.config import Value, show
-from jhmc.study.draw import Status
-from jhmc.study.run import Sample
+from jhmc.runner.draw import Status
 from jhmc.text import printable
 
 _LINE = 0.17  # inches, for a line of text

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import LogFormatter, NullFormatter
 
-from jhmc.inference import limits
-from jhmc.inference.intervals import Z95
+from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.summary import Row
+from jhmc.config.study import Value, show
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.report.figures.panels import counts, panels, words
 from jhmc.report.figures.style import RED, literal, series
 from jhmc.report.layout import GREEK
 from jhmc.report.tables import short_keys
-from jhmc.study.config import Value, show
-from jhmc.study.measures import MEASURES
-from jhmc.study.summary import Row
+from jhmc.theory import limits
+from jhmc.theory.intervals import Z95
 
 _THEORY = "limit theorem"
 

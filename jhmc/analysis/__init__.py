@@ -1,0 +1,1 @@
+"""A stored run, selections from it, and their measures."""

@@ -1,0 +1,1 @@
+"""The contract that every estimator keeps, and the built-in ones."""

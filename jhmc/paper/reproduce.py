@@ -1,0 +1,160 @@
+"""The paper's Table 1 and Figures 1–3, with a verdict on each published number."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.run import RESULTS, Run
+from jhmc.analysis.summary import PAPER, Row, summarise
+from jhmc.config.shipped import shipped
+from jhmc.files import write_text
+from jhmc.report.layout import GREEK, Block, Text, Typeset, with_mcse
+from jhmc.report.records import Record
+from jhmc.report.tables import DAGGER, SUFFIXES, Printable
+from jhmc.runner.simulate import Progress, simulate
+
+# Table 1 of Barczy, Ben Alaya, Kebaier and Pap, arXiv:1509.08869.
+PUBLISHED = {
+    "theta": {10: 0.0010578, 100: 0.0002387, 300: 0.0000658},
+    "kappa": {10: 0.2803024, 100: 0.0532183, 300: 0.0214441},
+    "mu": {10: 0.0380512, 100: 0.0060456, 300: 0.0034771},
+}
+PUBLISHED_PATHS = 4000
+TOLERANCE = 3  # combined MCSEs
+
+EXPERIMENTS = ("subcritical", "critical", "jumps")
+_FIGURES = {
+    "figure1": ("subcritical", "paper", "Subcritical case"),
+    "figure2": ("critical", "paper", "Critical case"),
+    "figure2-gridfree": ("critical", "continuous", "Critical case"),
+    "figure3": ("jumps", "paper", "Prices with jumps"),
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    parameter: str
+    T: float
+    published: float
+    ours: float
+    mcse: float
+    z: float  # the difference, in combined MCSEs
+    verdict: str  # agrees, differs or inconclusive
+    median_abs_relative_error: float
+    median_mcse: float
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduction(Printable):
+    comparisons: list[Comparison]
+    paths: int
+    boundary: str  # why the two versions of Figure 2 differ
+
+    @property
+    def agrees(self) -> bool:
+        return all(c.verdict != "differs" for c in self.comparisons)
+
+    def records(self) -> list[Record]:
+        return [asdict(comparison) for comparison in self.comparisons]
+
+    def blocks(self) -> list[Block]:
+        rows: list[list[Text]] = [
+            [
+                GREEK[c.parameter],
+                f"{c.T:g}",
+                f"{c.published:.7f}",
+                with_mcse(c.ours, c.mcse, c.verdict == "inconclusive"),
+                Typeset(f"{c.z:+.1f}", f"${c.z:+.1f}$"),
+                c.verdict,
+                with_mcse(c.median_abs_relative_error, c.median_mcse),
+            ]
+            for c in self.comparisons
+        ]
+        plain, latex = MEASURES["relative_error"].formula or ("", "")
+        title: list[Text] = [
+            Typeset(f"Table 1, relative errors: {plain}.", f"Relative errors: ${latex}$."),
+            f"Ours has {self.paths:,} paths. MCSEs in parentheses.",
+        ]
+        notes = [
+            f"z is the difference in combined MCSEs, and up to {TOLERANCE} agrees. These errors "
+            "measure bias; the last column, the median absolute relative error, shows how far "
+            "off a single estimate is."
+        ] + [DAGGER] * any(c.verdict == "inconclusive" for c in self.comparisons)
+        header: list[Text] = ["", "T", "published", "ours", "z", "verdict", "median abs."]
+        return [Block(title, header, rows, 2, notes)]
+
+
+def reproduce(
+    out: str | os.PathLike[str] = RESULTS / "reproduce",
+    *,
+    figures: bool = True,
+    progress: Progress = lambda share: None,
+    **options: Any,
+) -> Reproduction:
+    """Run the paper's three experiments into `out`, and write `table1.*` and the figures there.
+
+    `options` go to `simulate`: `workers`, `engine`, `scheduler` and `overwrite`.
+    """
+    out, runs = Path(out), {}
+    for index, name in enumerate(EXPERIMENTS):
+
+        def tell(share: float, index: int = index) -> None:
+            progress((index + share) / len(EXPERIMENTS))
+
+        runs[name] = simulate(shipped()[name], out / name, progress=tell, advise=False, **options)
+    rows = summarise(runs["subcritical"], PAPER)
+    result = Reproduction(list(compare(rows)), rows[0].n, _boundary(runs["critical"]))
+    for format, suffix in SUFFIXES.items():
+        write_text(out / f"table1.{suffix}", result.render(format))
+    if figures:
+        _draw(runs, out)
+    return result
+
+
+def _draw(runs: dict[str, Run], out: Path) -> None:
+    from jhmc.report.figures.distributions import histogram
+
+    for figure, (run, method, case) in _FIGURES.items():
+        sample = runs[run].sample(method=method, T=300)
+        m = sample.method
+        how = f"{m.scheme} scheme with dt = {m.dt}" if m.on_grid else "no grid"
+        title = f"{case}, {how}, T = {sample.T:g}, {sample.planned:,} paths"
+        histogram([sample], out / f"{figure}.png", title, "deterministic", "simulated")
+
+
+def compare(rows: list[Row]) -> Iterator[Comparison]:
+    found = {(row.measure, row.parameter, row.keys["T"]): row for row in rows}
+    for parameter, by_horizon in PUBLISHED.items():
+        for T, published in by_horizon.items():
+            ours, median = (found[measure, parameter, T] for measure in PAPER)
+            # The paper gives no MCSE, but its errors have the same law as ours.
+            z = (ours.value - published) / (ours.mcse * math.sqrt(1 + ours.n / PUBLISHED_PATHS))
+            verdict = (
+                "inconclusive" if ours.dominated else "agrees" if abs(z) <= TOLERANCE else "differs"
+            )
+            yield Comparison(
+                parameter,
+                T,
+                published,
+                ours.value,
+                ours.mcse,
+                z,
+                verdict,
+                median.value,
+                median.mcse,
+            )
+
+
+def _boundary(run: Run) -> str:
+    found = {(r.keys["method"], r.measure, r.parameter): r.value for r in summarise(run, "bias,sd")}
+    wider = found["paper", "sd", "mu"] / found["continuous", "sd", "mu"]
+    return (
+        "Figure 2: at θκ = σ²/2 a grid misses the dips of Y that make up most of ∫du/Y, so the "
+        f"bias of κ is {found['paper', 'bias', 'kappa']:+.3f} against "
+        f"{found['continuous', 'bias', 'kappa']:+.3f} in figure2-gridfree.png, and the error of μ "
+        f"is about {wider:.1f} times too wide."
+    )

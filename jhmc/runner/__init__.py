@@ -1,0 +1,1 @@
+"""From cells to chunks, on threads, processes or Dask."""

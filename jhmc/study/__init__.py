@@ -1,1 +1,0 @@
-"""From a config to cells to chunks; running them; the stored run; its measures."""

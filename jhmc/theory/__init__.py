@@ -1,0 +1,1 @@
+"""The continuous-time likelihood, its intervals and its limit laws. No I/O."""
