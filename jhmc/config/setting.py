@@ -10,12 +10,12 @@ from jhmc.model.fields import Block, KeyProblem, Whole, number
 from jhmc.model.jumps import Jumps
 from jhmc.model.parameters import DRIFT, PARAMETERS, Model, Scale
 from jhmc.sampling.schemes import SCHEMES
+from jhmc.sampling.substeps import SUBSTEPS
 
 MAX_PATHS = 10**9
 MAX_HORIZONS = 200
 MAX_METHODS = 50
 MAX_NAME = 60  # characters in a method's name
-SUBSTEPS = 16  # between observations: seeing a scheme at its own step biases σ and ρ
 
 DEFAULT_METHODS = {"gridfree": {"scheme": "gridfree"}}
 

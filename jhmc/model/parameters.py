@@ -1,9 +1,10 @@
 """The parameters of the model (1.3), and the regime that they put it in."""
 
 import math
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, PlainValidator, TypeAdapter, model_validator
 
 from jhmc.model.fields import Block, KeyProblem, Number, Positive
 
@@ -12,6 +13,25 @@ PARAMETERS = (*DRIFT, "sigma", "rho")
 
 # Far outside any use, and narrow enough that no formula overflows.
 Scale = Annotated[Number, Field(ge=1e-12, le=1e12)]
+
+
+def _start(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() == "stationary":
+        return "stationary"
+    return _scale().validate_python(value)
+
+
+@cache
+def _scale() -> TypeAdapter[float]:
+    return TypeAdapter(Scale)
+
+
+class Known(NamedTuple):
+    """What the paper takes as known, and so all that an estimator is told of the model."""
+
+    sigma: float
+    rho: float
+    y0: Any  # a number; from a stationary start, each path's own
 
 
 class _ByFellerRatio(BaseModel, defer_build=True):
@@ -23,7 +43,8 @@ class _ByFellerRatio(BaseModel, defer_build=True):
 class Model(Block):
     """dY = κ(θ − Y)dt + σ√Y dW and dS/S = μ dt + √Y(ρ dW + √(1−ρ²) dB) + dL.  (1.3)
 
-    `feller_ratio` (2θκ/σ²) may be given instead of `sigma`. `y0` defaults to θ.
+    `feller_ratio` (2θκ/σ²) may be given instead of `sigma`. `y0` defaults to θ. With
+    `y0="stationary"`, each path starts from its own draw of Y's gamma law.
     """
 
     other_keys = ("feller_ratio",)
@@ -33,7 +54,7 @@ class Model(Block):
     mu: Annotated[Number, Field(ge=-1e12, le=1e12)]
     sigma: Scale
     rho: Annotated[Number, Field(gt=-1, lt=1)]
-    y0: Scale
+    y0: Annotated[float | Literal["stationary"], PlainValidator(_start)]
     s0: Positive = 100.0
 
     @model_validator(mode="before")
@@ -55,6 +76,10 @@ class Model(Block):
         """F = 2θκ/σ². Within 1e-12 of 1 it is 1, since sqrt(2)**2 exceeds 2 in floats."""
         F = 2 * self.theta * self.kappa / self.sigma**2
         return 1.0 if abs(F - 1) <= 1e-12 else F
+
+    @property
+    def stationary(self) -> bool:
+        return self.y0 == "stationary"
 
     @property
     def critical(self) -> bool:

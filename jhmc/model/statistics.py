@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jhmc.model.parameters import Model
+from jhmc.errors import InputError
+from jhmc.model.parameters import Known, Model
 
 Array = NDArray[np.floating[Any]]
 
@@ -24,6 +25,15 @@ class Statistics:
     I3: Array  # ∫dY/Y
     I4: Array  # ∫(dS − S dL)/S
     I5: Array  # ∫(dS − S dL)/(YS)
+    Y_0: Array | None = None  # only from a stationary start
+
+    def start(self, known: Model | Known) -> Array | float:
+        """Y at time 0."""
+        if self.Y_0 is not None:
+            return self.Y_0
+        if isinstance(known.y0, str):
+            raise InputError("from a stationary start, give each path's Y_0 in its Statistics")
+        return known.y0
 
     @property
     def D(self) -> Array:
@@ -31,6 +41,6 @@ class Statistics:
         return self.I1 - self.T**2 / self.I2
 
 
-def ito_i3(model: Model, Y_T: Array, I2: Array) -> Array:
+def ito_i3(sigma: float, Y_0: Array | float, Y_T: Array, I2: Array) -> Array:
     """∫dY/Y by Itô's formula (3.13)."""
-    return np.log(Y_T / model.y0) + model.sigma**2 / 2 * I2
+    return np.log(Y_T / Y_0) + sigma**2 / 2 * I2

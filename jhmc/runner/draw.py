@@ -15,7 +15,7 @@ from jhmc.sampling import integrals
 from jhmc.sampling.gridfree import sampler as gridfree
 from jhmc.sampling.loops import terms
 from jhmc.sampling.paths import observe
-from jhmc.sampling.streams import Role, batches, stream
+from jhmc.sampling.streams import Role, batches, starts, stream
 from jhmc.sampling.walk import BATCH, Engine, Tick
 from jhmc.store.jobs import Job
 from jhmc.theory.mle import mle
@@ -80,8 +80,11 @@ class Sampler:
     def _batch(self, blocks: range, tick: Tick) -> Array:
         job = self.job
         if self._gridfree:
-            drawn = self._gridfree.draw(stream(job.seed, Role.W, blocks.start), tick)
-            return integrals.from_gridfree(drawn, job.model, job.horizons, job.seed, blocks.start)
+            Y_0 = starts(job.model, job.seed, blocks, gridfree.BLOCK)
+            drawn = self._gridfree.draw(stream(job.seed, Role.W, blocks.start), Y_0, tick)
+            return integrals.from_gridfree(
+                drawn, job.model, Y_0, job.horizons, job.seed, blocks.start
+            )
         source = (
             integrals.from_prices if job.method.observe == "prices" else integrals.from_brownian
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jhmc.config.setting import SUBSTEPS, Method, Setting
+from jhmc.config.setting import Method, Setting
 from jhmc.config.study import Overrides, Source, load_study
 from jhmc.errors import InputError, unknown
 from jhmc.model.fields import KeyProblem, number
@@ -14,6 +14,7 @@ from jhmc.model.sample_path import SamplePath
 from jhmc.runner import plan
 from jhmc.sampling.paths import observe
 from jhmc.sampling.schemes import closest_to_exact
+from jhmc.sampling.substeps import SUBSTEPS
 from jhmc.store.chunks import Stock
 from jhmc.store.jobs import MAX_OBSERVATIONS, Job
 

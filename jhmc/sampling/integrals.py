@@ -24,9 +24,9 @@ def from_brownian(
         walk.advance(stop - start)
         row[:] = walk.integrals()
     if not walk.scheme.has_dw:
-        _infer_w(out, grid.model, horizons)
+        _infer_w(out, grid.model, walk.Y_0, horizons)
     _add_b(out, grid.model, horizons, grid.seed, blocks)
-    return _with_ito_i3(out, grid.model) if ito else out
+    return _with_ito_i3(out, grid.model, walk.Y_0) if ito else out
 
 
 def from_prices(
@@ -44,32 +44,32 @@ def from_prices(
         I5 += term.sum(axis=0)
         if slab.stop in ends:
             rows.append(np.array([*walk.integrals()[:4], I4, I5]))
-    return _with_ito_i3(np.array(rows), grid.model) if ito else np.array(rows)
+    return _with_ito_i3(np.array(rows), grid.model, walk.Y_0) if ito else np.array(rows)
 
 
 def from_gridfree(
-    drawn: Array, model: Model, horizons: Sequence[float], seed: int, block: int
+    drawn: Array, model: Model, Y_0: Array | float, horizons: Sequence[float], seed: int, block: int
 ) -> Array:
     """In continuous time, (Y_T, I1, I2) and two normals give the rest."""
     out = np.empty((len(horizons), 6, drawn.shape[-1]))
     out[:, :3] = drawn
-    _infer_w(out, model, horizons)
+    _infer_w(out, model, Y_0, horizons)
     _add_b(out, model, horizons, seed, range(block, block + 1))
-    return _with_ito_i3(out, model)
+    return _with_ito_i3(out, model, Y_0)
 
 
-def _with_ito_i3(out: Array, model: Model) -> Array:
-    out[:, 3] = ito_i3(model, out[:, 0], out[:, 2])
+def _with_ito_i3(out: Array, model: Model, Y_0: Array | float) -> Array:
+    out[:, 3] = ito_i3(model.sigma, Y_0, out[:, 0], out[:, 2])
     return out
 
 
-def _infer_w(out: Array, m: Model, horizons: Sequence[float]) -> None:
+def _infer_w(out: Array, m: Model, Y_0: Array | float, horizons: Sequence[float]) -> None:
     """Put ∫√Y dW and ∫dW/√Y in the last two rows, from the equation of Y and (3.13)."""
     excess = (m.feller_ratio - 1) * m.sigma**2 / 2  # θκ − σ²/2, which must be exactly 0 at F = 1
     for row, T in zip(out, horizons, strict=True):
         Y_T, I1, I2 = row[:3]
-        row[4] = (Y_T - m.y0 + m.kappa * (I1 - m.theta * T)) / m.sigma
-        row[5] = (np.log(Y_T / m.y0) - excess * I2 + m.kappa * T) / m.sigma
+        row[4] = (Y_T - Y_0 + m.kappa * (I1 - m.theta * T)) / m.sigma
+        row[5] = (np.log(Y_T / Y_0) - excess * I2 + m.kappa * T) / m.sigma
 
 
 def _add_b(out: Array, m: Model, horizons: Sequence[float], seed: int, blocks: range) -> None:

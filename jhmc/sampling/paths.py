@@ -39,7 +39,7 @@ def observe(
 
 def _record(walk: Walk, n: int, k: int, wanted: slice, series: Sequence[str]) -> dict[str, Array]:
     model, paths = walk.grid.model, wanted.stop - wanted.start
-    origin = {"Y": model.y0, "log_S": math.log(model.s0), "L": 0.0, "J": 0.0}
+    origin = {"Y": walk.state[0, wanted].copy(), "log_S": math.log(model.s0), "L": 0.0, "J": 0.0}
     seen = {name: np.zeros((paths, n // k + 1)) for name in series}
     for slab in walk.slabs([n]):
         # The slab's steps fall into the observations from `first` on; `cuts` is where each begins.

@@ -5,18 +5,33 @@ from enum import IntEnum
 
 import numpy as np
 
+from jhmc.model.parameters import Model
+from jhmc.model.statistics import Array
+
 
 class Role(IntEnum):
     W = 0  # drives Y
     B = 1  # the price's own Brownian motion
     JUMPS = 2
     CHI2 = 3  # the central χ² part of an exact transition
+    START = 4  # a stationary Y_0
+    NOISE = 5  # on observed prices; keyed by the path
+    ESTIMATOR = 6  # for an estimator's own use
 
 
 def stream(seed: int, role: Role, block: int) -> np.random.Generator:
     """SFC64, the fastest of numpy's bit generators. A spawn key of fixed length cannot collide."""
     key = np.random.SeedSequence(seed, spawn_key=(int(role), block))
     return np.random.Generator(np.random.SFC64(key))
+
+
+def starts(model: Model, seed: int, blocks: range, size: int) -> Array | float:
+    """Y_0: the model's own, or for each path of `blocks` a draw of the stationary gamma law."""
+    if not isinstance(model.y0, str):
+        return model.y0
+    F = model.feller_ratio
+    drawn = [stream(seed, Role.START, block).standard_gamma(F, size) for block in blocks]
+    return np.concatenate(drawn) * (model.theta / F)
 
 
 def batches(paths: range, block: int, most: int) -> Iterator[tuple[range, slice]]:

@@ -13,7 +13,7 @@ from jhmc.model.statistics import Array
 from jhmc.sampling.loops import batched
 from jhmc.sampling.loops.terms import BLOCK, Coefficients, Loop, Streams, return_constants
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.sampling.streams import Role, stream
+from jhmc.sampling.streams import Role, starts, stream
 
 Engine = Literal["numpy", "numba"]
 Tick = Callable[[], None]  # called often; it raises to abandon the work
@@ -68,7 +68,7 @@ class Walk:
             for block in blocks
         ]
         self.state = np.zeros((6, len(blocks) * BLOCK))
-        self.state[0] = model.y0
+        self.state[0] = self.Y_0 = starts(model, grid.seed, blocks, BLOCK)
 
     def advance(self, n: int) -> None:
         """Take n steps, keeping nothing but the sums."""

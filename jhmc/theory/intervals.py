@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jhmc.errors import InputError
-from jhmc.model.parameters import Model
+from jhmc.model.parameters import Known, Model
 from jhmc.model.statistics import Array, Statistics
 from jhmc.theory.limits import scaled_errors
 from jhmc.theory.mle import Drift, mle
@@ -27,7 +27,7 @@ def two_sided(level: float) -> float:
 Z95 = two_sided(0.95)
 
 
-def standard_errors(s: Statistics, model: Model) -> Drift:
+def standard_errors(s: Statistics, model: Model | Known) -> Drift:
     """From G_T⁻¹, the covariance of (θ̂κ̂, κ̂, μ̂), and the delta method for θ̂."""
     theta, kappa, _ = mle(s, model)
     var_kappa = _var_kappa(s, model)
@@ -35,7 +35,7 @@ def standard_errors(s: Statistics, model: Model) -> Drift:
     return Drift(np.sqrt(var_theta), np.sqrt(var_kappa), 1 / np.sqrt(s.I2))
 
 
-def wald_intervals(s: Statistics, model: Model, level: float = 0.95) -> tuple[Drift, Drift]:
+def wald_intervals(s: Statistics, model: Model | Known, level: float = 0.95) -> tuple[Drift, Drift]:
     """The lower and the upper ends."""
     estimate = np.array(mle(s, model))
     reach = two_sided(level) * np.array(standard_errors(s, model))
@@ -43,7 +43,7 @@ def wald_intervals(s: Statistics, model: Model, level: float = 0.95) -> tuple[Dr
 
 
 def in_ellipse(
-    s: Statistics, model: Model, theta: float, kappa: float, level: float = 0.95
+    s: Statistics, model: Model | Known, theta: float, kappa: float, level: float = 0.95
 ) -> NDArray[np.bool_]:
     """Whether (θ, κ) is in the Wald region from G_T, which holds in both regimes.
 
@@ -64,7 +64,7 @@ def in_critical_ellipse(s: Statistics, model: Model, level: float = 0.95) -> NDA
     return errors.theta**2 + errors.kappa**2 <= 2 * two_sided(level) ** 2  # the limit is 2·Z₁²
 
 
-def boundary_statistic(s: Statistics, model: Model) -> Array:
+def boundary_statistic(s: Statistics, model: Model | Known) -> Array:
     """T²(θ̂κ̂ − σ²/2)/(2·I1), which tests θκ = σ²/2 against θκ > σ²/2.
 
     By (5.13) it tends to χ² with 1 degree of freedom at the boundary, and above it grows like T.
@@ -74,5 +74,5 @@ def boundary_statistic(s: Statistics, model: Model) -> Array:
     return s.T**2 * (theta * kappa - model.sigma**2 / 2) / (2 * s.I1)
 
 
-def _var_kappa(s: Statistics, model: Model) -> Array:
+def _var_kappa(s: Statistics, model: Model | Known) -> Array:
     return (1 - model.rho**2) * model.sigma**2 / s.D

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jhmc.model.parameters import Model
+from jhmc.model.parameters import Known, Model
 from jhmc.model.statistics import Array, Statistics
 
 
@@ -17,16 +17,16 @@ class Drift(NamedTuple):
     mu: Array
 
 
-def mle(s: Statistics, model: Model) -> Drift:
+def mle(s: Statistics, model: Model | Known) -> Drift:
     """The MLE (3.11). Of `model` it reads only what the paper takes as known: σ, ρ and y0."""
     mu = s.I5 / s.I2
     leverage = model.rho * model.sigma * (s.I4 - s.T * mu)
-    kappa = (s.T * s.I3 / s.I2 - (s.Y_T - model.y0) + leverage) / s.D
+    kappa = (s.T * s.I3 / s.I2 - (s.Y_T - s.start(model)) + leverage) / s.D
     theta = (s.I3 + s.T * kappa) / (s.I2 * kappa)
     return Drift(theta, kappa, mu)
 
 
-def information(s: Statistics, model: Model) -> Array:
+def information(s: Statistics, model: Model | Known) -> Array:
     """G_T of (3.4), the information on (θκ, κ, μ), with shape (paths, 3, 3)."""
     r, T = model.rho * model.sigma, np.full_like(s.I1, s.T)
     G = [
@@ -37,14 +37,16 @@ def information(s: Statistics, model: Model) -> Array:
     return np.moveaxis(np.array(G), (0, 1), (-2, -1)) / ((1 - model.rho**2) * model.sigma**2)
 
 
-def score(s: Statistics, model: Model) -> Array:
+def score(s: Statistics, model: Model | Known) -> Array:
     """f_T of Section 3, with shape (paths, 3). G_T⁻¹f_T estimates (θκ, κ, μ)."""
     r = model.rho * model.sigma
-    f = [s.I3 - r * s.I5, r * s.I4 - (s.Y_T - model.y0), model.sigma**2 * s.I5 - r * s.I3]
+    f = [s.I3 - r * s.I5, r * s.I4 - (s.Y_T - s.start(model)), model.sigma**2 * s.I5 - r * s.I3]
     return np.stack(f, axis=-1) / ((1 - model.rho**2) * model.sigma**2)
 
 
-def log_likelihood_ratio(s: Statistics, model: Model, psi: ArrayLike, versus: ArrayLike) -> Array:
+def log_likelihood_ratio(
+    s: Statistics, model: Model | Known, psi: ArrayLike, versus: ArrayLike
+) -> Array:
     """log dP_psi/dP_versus (3.6) on each path. Both arguments are (θ, κ, μ)."""
     a, b = _H(psi), _H(versus)
     quadratic = np.einsum("...i,...ij,...j->...", a - b, information(s, model), a + b)

@@ -11,6 +11,7 @@ from scipy import stats
 
 import jhmc
 from jhmc.model.jumps import Normal
+from jhmc.model.statistics import STATISTICS
 from jhmc.sampling import integrals
 from jhmc.sampling.loops.terms import BLOCK
 from jhmc.sampling.paths import observe
@@ -79,7 +80,7 @@ def test_the_loops_follow_the_papers_recursion(engine, scheme, model):
 def test_both_engines_give_the_same_paths(scheme, observed):
     study = config(CRITICAL, 6, jumps=JUMPS, m=GRID | {"scheme": scheme, "observe": observed})
     a, b = (vars(statistics(study, engine=engine)) for engine in ENGINES)
-    for name in a:
+    for name in STATISTICS:
         np.testing.assert_allclose(a[name], b[name], rtol=1e-9)
     assert np.isfinite(a["I5"]).any()
 

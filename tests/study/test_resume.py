@@ -101,7 +101,7 @@ def test_a_changed_sampler_or_stream_is_refused_and_a_harmless_upgrade_is_not(mo
     upgraded = runner.versions() | {"source": "other"}
     monkeypatch.setattr(runner, "versions", lambda: upgraded)
     with monkeypatch.context() as patch:
-        patch.setattr(integrals, "ito_i3", lambda model, Y_T, I2: np.log(Y_T))
+        patch.setattr(integrals, "ito_i3", lambda sigma, Y_0, Y_T, I2: np.log(Y_T))
         with pytest.raises(jhmc.InputError, match=r"the sampler for .* has changed"):
             jhmc.simulate(STUDY | {"paths": 400}, "run")
     with monkeypatch.context() as patch:

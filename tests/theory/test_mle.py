@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import jhmc
+from jhmc.model.statistics import STATISTICS
 from tests.support import CRITICAL, SUBCRITICAL, config, statistics
 
 
 def one_path(s, i):
-    return jhmc.Statistics(s.T, *(x[i : i + 1] for x in list(vars(s).values())[1:]))
+    return jhmc.Statistics(s.T, *(getattr(s, name)[i : i + 1] for name in STATISTICS))
 
 
 @pytest.mark.parametrize("model", [SUBCRITICAL, CRITICAL])

@@ -10,9 +10,15 @@ from jhmc.sampling.gridfree.bridge import log_coupling
 _RARITY = 28.0  # X passes a bound with probability below e^−28, or 7e-13
 
 
-def zeta_range(F: float, X0: float, start: float, h: float, steps: int) -> tuple[float, float]:
-    """Bounds on ζ for `steps` steps of length h from the time `start`."""
-    log_X = np.log(_bounds(F, X0, start + h * np.arange(steps + 1)))
+def zeta_range(
+    F: float, X0: float | None, start: float, h: float, steps: int
+) -> tuple[float, float]:
+    """Bounds on ζ for `steps` steps of length h from the time `start`.
+
+    X0 is None for a stationary start, which is as if X had begun infinitely long ago.
+    """
+    t = start + h * np.arange(steps + 1)
+    log_X = np.log(_bounds(F, 0.0, t + np.inf) if X0 is None else _bounds(F, X0, t))
     low, high = (log_X[:, :-1] + log_X[:, 1:]) / 2 + log_coupling(h)
     return float(low.min()), float(high.max())
 

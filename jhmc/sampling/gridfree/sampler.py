@@ -11,9 +11,9 @@ from jhmc.errors import InputError
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
 from jhmc.sampling.gridfree.bridge import Bridge
-from jhmc.sampling.gridfree.steps import Stretch, initial_X, plan
+from jhmc.sampling.gridfree.steps import Stretch, as_X, plan
 from jhmc.sampling.gridfree.tables import Table
-from jhmc.sampling.streams import Role, stream
+from jhmc.sampling.streams import Role, starts, stream
 
 BLOCK = 8000  # paths drawn from one stream; changing it changes every result
 
@@ -44,7 +44,8 @@ def sample_gridfree(
     sampler = GridFree(model, [T], steps)
     result = np.empty((3, paths))
     for block, first in enumerate(range(0, paths, BLOCK)):
-        drawn = sampler.draw(stream(seed, Role.W, block))
+        Y_0 = starts(model, seed, range(block, block + 1), BLOCK)
+        drawn = sampler.draw(stream(seed, Role.W, block), Y_0)
         result[:, first : first + BLOCK] = drawn[0, :, : paths - first]
     return Integrals(*result)
 
@@ -62,14 +63,22 @@ class GridFree:
             alike.setdefault(_length_key(stretch), []).append(stretch)
         built = {key: _Step(model.feller_ratio - 1, group) for key, group in alike.items()}
         self._route = [(built[_length_key(stretch)], stretch.steps) for stretch in stretches]
-        self._X0 = initial_X(model)
+        self._model = model
         Y_per_X = model.theta / (2 * model.feller_ratio)
         self._units = np.array([[Y_per_X], [Y_per_X / model.kappa], [1 / (Y_per_X * model.kappa)]])
 
-    def draw(self, rng: np.random.Generator, tick: Callable[[], None] = lambda: None) -> Array:
-        """One block of paths, of shape (horizons, 3, BLOCK): Y_T, I1 and I2 at each horizon."""
+    def draw(
+        self,
+        rng: np.random.Generator,
+        Y_0: Array | float | None = None,
+        tick: Callable[[], None] = lambda: None,
+    ) -> Array:
+        """One block of paths, of shape (horizons, 3, BLOCK): Y_T, I1 and I2 at each horizon.
+
+        `Y_0` is needed only from a stationary start.
+        """
         result = np.empty((len(self._route), 3, BLOCK))
-        root_X = np.full(BLOCK, math.sqrt(self._X0))
+        root_X = np.full(BLOCK, np.sqrt(as_X(self._model, self._model.y0 if Y_0 is None else Y_0)))
         total_A, total_H = np.zeros((2, BLOCK))
         for row, (step, count) in zip(result, self._route, strict=True):
             for _ in range(count):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jhmc.errors import InputError
 from jhmc.model.parameters import Model
@@ -47,8 +47,8 @@ def choose_steps(
     return tuple(stretch.steps for stretch in plan(model, horizons, steps))
 
 
-def initial_X(model: Model) -> float:
-    return 2 * model.feller_ratio * model.y0 / model.theta
+def as_X(model: Model, Y: Any) -> Any:
+    return 2 * model.feller_ratio * Y / model.theta
 
 
 def plan(model: Model, horizons: Sequence[float], steps: int | None) -> list[Stretch]:
@@ -63,7 +63,8 @@ def plan(model: Model, horizons: Sequence[float], steps: int | None) -> list[Str
 
 
 def _check_model(model: Model) -> None:
-    F, start = model.feller_ratio, model.y0 / model.theta
+    F = model.feller_ratio
+    start = 1.0 if isinstance(model.y0, str) else model.y0 / model.theta
     if not 1 <= F <= MAX_FELLER_RATIO:
         why = "below 1, ∫du/Y can be infinite" if F < 1 else "above that, rounding spoils it"
         raise InputError(
@@ -92,7 +93,8 @@ def _stretch(model: Model, start: float, end: float, steps: int | None) -> Stret
             f"or {_USE_A_GRID}"
         )
     h = length / count
-    low, high = zeta_range(F, initial_X(model), model.kappa * start, h, count)
+    X0 = None if model.stationary else as_X(model, model.y0)
+    low, high = zeta_range(F, X0, model.kappa * start, h, count)
     if high > math.log(_MAX_Z):
         remedy = "Take fewer steps" if steps and steps > 1 else "Lengthen it, raise sigma"
         raise InputError(f"{refusal}: Y hardly moves in a step. {remedy}, or {_USE_A_GRID}")
