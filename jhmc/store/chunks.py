@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jhmc.files import replacing
+from jhmc.files import atomically
 from jhmc.runner.draw import Sampler, columns
 from jhmc.sampling.walk import Tick
 
@@ -61,7 +61,7 @@ class Chunk:
 def write_chunk(folder: Path, chunk: Packed) -> Chunk:
     name = f"{chunk.paths.start:010}-{chunk.paths.stop:010}-{chunk.checksum}.npz"
     file = folder / "chunks" / chunk.job / name
-    with replacing(file) as temporary:
+    with atomically(file) as temporary:
         temporary.write_bytes(chunk.content)
     return Chunk(file, chunk.paths, chunk.checksum)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jhmc.config.setting import Setting
 from jhmc.config.study import Cell, Study
 from jhmc.errors import InputError
-from jhmc.files import replacing
+from jhmc.files import atomically
 from jhmc.store.jobs import Job
 
 FILE = "run.json"
@@ -43,7 +43,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
         "checksum": _checksum(cells),
         "cells": cells,
     }
-    with replacing(folder / FILE) as temporary, temporary.open("w", encoding="utf-8") as file:
+    with atomically(folder / FILE) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.write(json.dumps(record, indent=1) + "\n")
         # A chunk lost to a power cut is simply redone. This file cannot be.
         file.flush()

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from jhmc.errors import InputError, unknown
-from jhmc.files import replacing
+from jhmc.files import Inputs, replacing
 
 FORMATS = ("png", "pdf", "svg")
 WIDTH = 6.8  # inches: a journal's text width, so that 9 pt prints as 9 pt
@@ -62,13 +62,13 @@ def new_figure(height: float, **options: Any) -> Iterator[Figure]:
         yield Figure(figsize=(WIDTH, height), **options)
 
 
-def save(figure: Figure, path: Path) -> Path:
+def save(figure: Figure, path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Path:
     """Write `figure` in the format that the suffix of `path` names."""
     suffix = path.suffix.lower().lstrip(".")
     if suffix not in FORMATS:
         raise InputError(f"{path}: {unknown('picture format', suffix, FORMATS)}")
     # Harder compression would take longer than the drawing.
     options: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if suffix == "png" else {}
-    with replacing(path) as temporary:
+    with replacing(path, overwrite, inputs) as temporary:
         figure.savefig(temporary, format=suffix, **options)
     return path

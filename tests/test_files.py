@@ -1,0 +1,144 @@
+"""jhmc replaces or deletes only what it wrote itself."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jhmc.errors import InputError
+from jhmc.files import RECORD, check_output, remove_written, replacing, write_text
+
+
+def users(name, text="mine"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+    return Path(name)
+
+
+def listing():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def test_a_foreign_file_needs_overwrite():
+    file = users("a.csv")
+    for attempt in (lambda: check_output(file), lambda: write_text(file, "new")):
+        with pytest.raises(InputError, match=r"a\.csv.*--overwrite"):
+            attempt()
+    assert (listing(), file.read_text()) == (["a.csv"], "mine")
+    assert write_text(file, "new", overwrite=True).read_text() == "new"
+    assert write_text(file, "newer").read_text() == "newer"
+
+
+def test_a_changed_or_read_only_file_needs_overwrite():
+    write_text(Path("edited"), "ours")
+    write_text(Path("guarded"), "ours").chmod(0o444)
+    users("edited")
+    for name, why in [("edited", "has changed"), ("guarded", "read-only")]:
+        with pytest.raises(InputError, match=why):
+            write_text(Path(name), "new")
+    assert write_text(Path("guarded"), "new", overwrite=True).stat().st_mode & 0o777 == 0o444
+
+
+def test_nothing_is_lost_with_the_same_bytes_or_an_empty_file():
+    assert write_text(users("same"), "mine").read_text() == "mine"
+    assert write_text(users("empty", ""), "new").read_text() == "new"
+
+
+def test_an_input_is_refused_by_any_name():
+    prices = write_text(Path("data/prices.csv"), "ours")
+    Path("soft.csv").symlink_to(prices)
+    Path("hard.csv").hardlink_to(prices)
+    Path("alias").symlink_to("data")
+    for name in (prices, "soft.csv", "hard.csv", "alias/prices.csv", "new/../data/prices.csv"):
+        with pytest.raises(InputError, match="is an input"):
+            write_text(Path(name), "new", overwrite=True, inputs=["absent", prices])
+    with pytest.raises(InputError, match="is an input"):
+        check_output(Path("soft.csv"), overwrite=True, inputs=["data"])
+    assert prices.read_text() == "ours"
+
+
+def test_a_folder_or_a_pipe_is_never_replaced():
+    Path("folder").mkdir()
+    os.mkfifo("pipe")
+    for name in ("folder", "pipe"):
+        with pytest.raises(InputError, match="name a file"):
+            write_text(Path(name), "new", overwrite=True)
+
+
+def test_a_link_and_a_mode_stay():
+    link, target = Path("link.csv"), Path("far/target")
+    link.symlink_to(target)
+    write_text(link, "first")
+    target.chmod(0o600)
+    with replacing(link) as temporary:
+        assert (temporary.suffix, temporary.stat().st_mode & 0o077) == (".csv", 0)
+        temporary.write_text("second")
+    assert link.is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("second", 0o600)
+    assert write_text(Path("new"), "").stat().st_mode == users("plain").stat().st_mode
+
+
+def test_a_failed_write_leaves_the_old_file():
+    file = write_text(Path("a"), "old")
+    with pytest.raises(KeyboardInterrupt), replacing(file) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert (listing(), file.read_text()) == ([RECORD, "a"], "old")
+
+
+def test_the_record_moves_with_its_folder():
+    write_text(Path("one/a"), "old")
+    shutil.copytree("one", "copy")
+    Path("one").rename("moved")
+    for folder in ("copy", "moved"):
+        assert write_text(Path(folder, "a"), "new").read_text() == "new"
+
+
+def test_writers_side_by_side_lose_no_line():
+    files = [Path(f"plot-{i}") for i in range(200)]
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda file: write_text(file, file.name), files))
+    remove_written(Path())
+    assert listing() == [RECORD]
+
+
+def test_only_unchanged_derived_files_are_removed():
+    for name in ("table.txt", "table.csv", "plot-a.pdf", "plot-b.pdf", "export.csv"):
+        write_text(Path(name), "ours")
+    shutil.copy("plot-a.pdf", "plot-final-edited.pdf")
+    users("table.txt")
+    Path("plot-b.pdf").chmod(0o444)
+    remove_written(Path())
+    kept = {RECORD, "table.txt", "plot-b.pdf", "plot-final-edited.pdf", "export.csv"}
+    assert set(listing()) == kept
+
+
+ACTIONS = st.tuples(
+    st.sampled_from(["jhmc", "user", "remove", "damage"]),
+    st.sampled_from(["plot-a", "plot-b", "plot-a  plot-b"]),
+    st.integers(0, 200),
+)
+
+
+@given(st.lists(ACTIONS, max_size=12))
+def test_no_order_of_events_loses_what_a_user_wrote(actions):
+    with TemporaryDirectory() as name:
+        folder, mine = Path(name), {}
+        for action, file, number in actions:
+            if action == "user":
+                mine[file] = users(folder / file, f"mine {number}").read_text()
+            elif action == "remove":
+                remove_written(folder)
+            elif action == "damage" and (folder / RECORD).exists():
+                (folder / RECORD).write_bytes((folder / RECORD).read_bytes()[:number] + b"\xff")
+            elif action == "jhmc":
+                try:
+                    write_text(folder / file, f"ours {number}")
+                except InputError:
+                    assert (folder / file).exists()
+            assert {file: (folder / file).read_text() for file in mine} == mine
