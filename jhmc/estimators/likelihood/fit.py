@@ -7,14 +7,14 @@ import numpy as np
 
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.price_alone import fit_price_alone
-from jhmc.estimators.likelihood.records import Fit, Observations
+from jhmc.estimators.likelihood.records import Fit, Observations, Progress
 from jhmc.estimators.likelihood.steps import Steps
 from jhmc.estimators.likelihood.with_variance import fit_with_variance
 
 MIN_STEPS = 20
 
 
-def fit(obs: Observations) -> Fit:
+def fit(obs: Observations, *, progress: Progress | None = None) -> Fit:
     """Estimate the model (1.3) from prices and variances, or from prices alone.
 
     What the data cannot identify is in `withheld`, with the reason. Every number in `estimates`

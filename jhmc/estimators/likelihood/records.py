@@ -1,14 +1,22 @@
-"""What the estimators for discrete data take and give."""
+"""What the likelihood estimator takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jhmc.estimators.contract import Estimate as Estimate
 from jhmc.model.statistics import Array
 
 TRADING_DAYS = 252  # in a year, the unit of time
+JUMP_PARAMETERS = ("intensity", "jump_mean", "jump_sd")  # a year's count; of the log price
+HORIZONS = {"day": 1 / TRADING_DAYS, "month": 1 / 12, "year": 1.0}
+
+Mask = NDArray[np.bool_]
+Index = NDArray[np.intp]
+Progress = Callable[[float], None]  # takes the share done, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -19,28 +27,57 @@ class Observations:
     variance: Array | None  # a year's, such as 0.04
     dt: float  # an ordinary step, in years
     # For each step: False where it spans a night or missing rows. None means all are ordinary.
-    ordinary: NDArray[np.bool_] | None = None
+    ordinary: Mask | None = None
     # For each step of dated intraday data: its time of day as 0, 1, 2, ... steps from the first.
-    clock: NDArray[np.intp] | None = None
+    clock: Index | None = None
+    # For each step: its realised variance, not annualised, or NaN. Not together with `variance`.
+    realised: Array | None = None
 
 
-class Estimate(NamedTuple):
-    """A value, its standard error and its 95% interval."""
+@dataclass(frozen=True)
+class States:
+    """The variance through time, at the fitted parameters. Entry k belongs to row `rows[k]`.
 
-    value: float
-    se: float
-    low: float
-    high: float
+    Every row has an entry, but of intraday prices alone only the first and each day's last. The
+    last three arrays describe the return since the entry before, and are NaN where none is used.
+    A variance that was observed is its own band and its own smoothed value.
+    """
+
+    rows: Index
+    variance: Array  # its mean, given the rows so far
+    variance_low: Array  # the 95% band, given the same
+    variance_high: Array
+    smoothed_variance: Array  # its mean, given all rows
+    jump_probability: Array  # given all rows
+    log_density: Array  # of the log return, given the rows before it
+    residual: Array  # the normal quantile of the return's place in that law: N(0, 1) in the model
+
+
+class NoJumps(NamedTuple):
+    """The best fit of the model without jumps."""
+
+    log_likelihood: float
+    statistic: float  # twice the log likelihood that the jumps add
+    rejected: bool  # whether the data show jumps; if not, their mean and sd are withheld
 
 
 @dataclass(frozen=True)
 class Fit:
-    # theta, kappa, mu, sigma, rho and feller_ratio, then whatever else the estimator offers.
+    """A fitted model. `states` and `expected_volatility` are empty if they were not asked for."""
+
+    # theta, kappa, mu, sigma, rho, feller_ratio and JUMP_PARAMETERS, then the others. A value and
+    # its se are finite. An end that the data leave open is the parameter's limit: 0, ±1 or ±inf.
     estimates: dict[str, Estimate]
     withheld: dict[str, str]  # why the data cannot identify a name that `estimates` lacks
-    jump_steps: NDArray[np.intp]  # step i runs from row i to row i + 1
+    jump_steps: Index  # more likely than not to hold a jump; step i runs from row i to row i + 1
     jump_sizes: Array  # of the log price
-    variance_jump_steps: NDArray[np.intp]
-    residuals: dict[str, Array]  # standardised, one for each step, NaN where it is not used
+    variance_jump_steps: Index
+    # "price" and perhaps "variance": standardised, one for each step, NaN where it is not used.
+    residuals: dict[str, Array]
     diagnostics: dict[str, float] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)  # misfits, in plain words
+    log_likelihood: float | None = None  # None if the search for its maximum failed
+    no_jumps: NoJumps | None = None
+    states: States | None = None
+    # By HORIZONS, from the last row: the root of a year's expected variance, jumps included.
+    expected_volatility: dict[str, float] = field(default_factory=dict)
