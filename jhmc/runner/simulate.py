@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from jhmc.runner.draw import Sampler, block_size, columns
 from jhmc.runner.plan import Work
 from jhmc.runner.workers import Pool, Task, local_pool, worker_count
 from jhmc.store import folder as store
-from jhmc.store.chunks import Packed, Stock, take_stock, write_chunk
+from jhmc.store.chunks import Packed, Stock, make_chunk, take_stock, write_chunk
 from jhmc.store.environment import fingerprint, versions
 from jhmc.store.manifest import Manifest, write_manifest
 
@@ -68,7 +69,8 @@ def simulate(
         plan.check_disk(works, folder, replacing=overwrite)
         if scheduler is None:
             works = plan.with_engines(works, engine)
-            pool = stack.enter_context(local_pool(works, workers))
+            held = sum(work.seconds for work in works if work.holds_gil)
+            pool = stack.enter_context(local_pool(workers, sum(w.seconds for w in works), held))
         else:
             from jhmc.runner.cluster import cluster_pool
 
@@ -131,12 +133,12 @@ def _fill(folder: Path, manifest: Manifest, works: list[Work], pool: Pool, tell:
     write_manifest(folder, manifest)
 
 
-def _tasks(works: list[Work], pool: Pool) -> Iterator[Task]:
+def _tasks(works: list[Work], pool: Pool) -> Iterator[Task[Packed]]:
     """Lazily, so that a cell's tables are built while the workers finish the one before."""
     for work in works:
         if work.paths:
             sampler = Sampler(work.job, work.engine)
-            yield from ((sampler, paths) for paths in work.chunks(pool.size()))
+            yield from (partial(make_chunk, sampler, paths) for paths in work.chunks(pool.size()))
 
 
 def _opened(folder: Path, works: list[Work]) -> Run:
@@ -165,7 +167,7 @@ def _check_same_sampler(stored: Manifest, works: list[Work], pool: Pool, folder:
     }
     probes = {work.job.key: work for work in kinds.values()}
     tasks = (
-        (Sampler(w.job, w.engine), w.stock.chunks[0].paths[: block_size(w.job)])
+        partial(make_chunk, Sampler(w.job, w.engine), w.stock.chunks[0].paths[: block_size(w.job)])
         for w in probes.values()
     )
     for fresh in pool.run(tasks):

@@ -1,65 +1,132 @@
-"""Where chunks run on this machine: on threads, or on processes where the GIL would hold them."""
+"""Running tasks on this machine: on threads, or on processes where the GIL would hold them."""
 
+import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import islice
+from typing import Any, TypeVar
 
 from jhmc.errors import RESUME, InputError, RunError
-from jhmc.runner.draw import Sampler
-from jhmc.runner.plan import Work
-from jhmc.store.chunks import Packed, make_chunk
+from jhmc.sampling.walk import Tick
 
-MAX_WORKERS = 1024
+MAX_WORKERS = 1024  # more than a machine has cores, so a larger number is a slip
 
-Task = tuple[Sampler, range]
+# Processes take about 0.4 s to start, which two of them win back on twice that much work.
+_HELD_SECONDS = 0.8
+# With this much work for each core their start is 2% of the run, and unlike threads they never
+# take turns at the Python between compiled loops.
+_LONG_SECONDS = 20
+_POLL_SECONDS = 0.25  # too short for a user to notice, and too long to cost anything
+
+T = TypeVar("T")
+Task = Callable[[Tick], T]
+Submit = Callable[[Task[Any]], Future[Any]]
+
+log = logging.getLogger(__name__)
+
+
+class CannotSendError(InputError):
+    """A task that cannot be pickled here, or loaded on a worker."""
 
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[[Sampler, range], Future[Packed]]
-    size: Callable[[], int]  # asked again and again, since a cluster may grow
+    submit: Submit
+    size: Callable[[], int]  # how many tasks run at once. A cluster's may change.
     check: Callable[[], None] = lambda: None  # raises if the work can no longer finish
+    fallback: Submit | None = None  # for a task that cannot be sent
+    depth: int = 2  # tasks under way for each worker: one runs, and the next is at hand
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[Packed]:
-        """Chunks as they finish. Few are under way at a time, which bounds the memory."""
-        queue, running = iter(tasks), set[Future[Packed]]()
+    def run(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
+        """Results as they finish. Few tasks are under way at a time, which bounds the memory."""
+        queue, running = iter(tasks), dict[Future[T], Task[T]]()
         while True:
-            while len(running) < 2 * self.size() + 1 and (task := next(queue, None)):
-                running.add(self.submit(*task))
+            room = self.depth * self.size() + 1 - len(running)
+            for task in islice(queue, max(room, 0)):
+                running[self.submit(task)] = task
             if not running:
                 return
-            done, running = wait(running, timeout=0.25, return_when=FIRST_COMPLETED)
+            done, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
             self.check()
             while done:
-                yield done.pop().result()
+                task = running.pop(future := done.pop())
+                if self.fallback and isinstance(future.exception(), CannotSendError):
+                    running[self.fallback(task)] = task
+                else:
+                    yield future.result()
 
 
 def worker_count(workers: int | None) -> int:
+    """By default, the cores that this process may use."""
     if workers is None:
         from loky import cpu_count  # respects affinity and container quotas
 
-        return int(cpu_count())
+        cores = int(cpu_count())
+        granted = os.environ.get("SLURM_CPUS_PER_TASK", "")  # not every cluster enforces it
+        return min(cores, int(granted) or cores) if granted.isdecimal() else cores
     if not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"--workers takes 1 to {MAX_WORKERS}, not {workers}")
     return workers
 
 
 @contextmanager
-def local_pool(works: list[Work], workers: int) -> Iterator[Pool]:
-    """Processes take some tenths of a second to start, so they are used only where that pays."""
-    held = sum(work.seconds for work in works if work.holds_gil)
-    if workers > 1 and (held > 0.8 or sum(work.seconds for work in works) > 20 * workers):
-        pool = _processes(workers)
-    else:
-        pool = _threads(1 if 2 * held > sum(work.seconds for work in works) else workers)
-    with pool as running:
-        yield running
+def local_pool(workers: int, seconds: float, held: float) -> Iterator[Pool]:
+    """For about `seconds` of work on one core, of which `held` holds the GIL."""
+    processes_pay = workers > 1 and (held > _HELD_SECONDS or seconds > _LONG_SECONDS * workers)
+    # Threads that mostly wait for the GIL are slower than one.
+    with _threads(1 if held > seconds / 2 else workers) as threads:
+        if processes_pay and sys.stdout and sys.stderr:  # loky fails without these streams
+            with _processes(workers, threads.submit) as processes:
+                yield processes
+        else:
+            yield threads
+
+
+def send(submit: Callable[[bytes], Future[T]], task: Task[T]) -> Future[T]:
+    """Submit `task` as bytes for `receive`, so that nothing on the way needs its modules."""
+    import cloudpickle
+
+    try:
+        pickled = cloudpickle.dumps(task)
+    except Exception as error:
+        refused = Future[T]()
+        refused.set_exception(
+            CannotSendError(
+                f"the work cannot be sent to a worker: {error}. Let an estimator open its files, "
+                "locks and connections inside its function, or run without a scheduler"
+            )
+        )
+        return refused
+    return submit(pickled)
+
+
+def receive(pickled: bytes) -> Any:
+    """On a worker, run what `send` sent."""
+    import cloudpickle
+
+    try:
+        task = cloudpickle.loads(pickled)
+    except Exception as error:
+        raise CannotSendError(
+            f"a worker cannot load the work: {type(error).__name__}: {error}. Install what the "
+            "estimator imports on every worker, or run without a scheduler"
+        ) from error
+    try:
+        return task(lambda: None)
+    except Exception as error:
+        try:
+            cloudpickle.loads(cloudpickle.dumps(error))
+        except Exception:  # it would break the pool on its way back, and look like a killed worker
+            raise RunError(f"{type(error).__name__}: {error}") from error
+        raise
 
 
 @contextmanager
@@ -72,40 +139,66 @@ def _threads(workers: int) -> Iterator[Pool]:
 
     executor = ThreadPoolExecutor(workers)
     try:
-        yield Pool(
-            lambda job, paths: executor.submit(make_chunk, job, paths, tick), lambda: workers
-        )
+        yield Pool(lambda task: executor.submit(task, tick), lambda: workers)
     finally:
         over.set()
         executor.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
-def _processes(workers: int) -> Iterator[Pool]:
+def _processes(workers: int, on_a_thread: Submit) -> Iterator[Pool]:
     # loky starts fresh interpreters on every platform, and needs no `__main__` guard in a script.
     from loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(
-        workers, initializer=_serve, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    say_once = cache(log.warning)
+
+    def fallback(task: Task[T]) -> Future[T]:
+        say_once("Some work cannot be sent to other processes, and runs more slowly in this one.")
+        return on_a_thread(task)
+
+    env = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+    with _safe_path():
+        executor = ProcessPoolExecutor(
+            workers, initializer=_serve, initargs=(os.getpid(),), env=env
+        )
+        executor.submit(int)  # the first task starts every process
     try:
-        yield Pool(partial(executor.submit, make_chunk), lambda: workers)
+        submit = partial(send, partial(executor.submit, receive))
+        yield Pool(submit, lambda: workers, fallback=fallback)
     except BrokenExecutor:
         raise RunError(f"a worker was killed, perhaps for lack of memory. {RESUME}") from None
     finally:
         executor.shutdown(kill_workers=True)
 
 
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A Python started meanwhile does not take a random.py in the working folder for its own.
+
+    loky starts two helpers beside its workers, and those get this process's environment.
+    """
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
+
+
 def _serve(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and dies with it, even after SIGKILL."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    del os.environ["PYTHONSAFEPATH"]  # an estimator may run scripts of its own
 
     def watch() -> None:
         import psutil
 
         try:
             while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
+                time.sleep(_POLL_SECONDS)
         finally:
             os._exit(1)
 
