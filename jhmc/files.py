@@ -39,7 +39,17 @@ _UNRECORDED = {
     r"(.*plot-.*|figure\d.*)\.png": rb"(?s)\x89PNG.{8}IHDR\0\0\x07\xf8.{21}Software\0Matplotlib",
 }
 
+_REMEDY = ". Move it, write elsewhere, or replace it with --overwrite"
+
 log = logging.getLogger(__name__)
+
+
+class NotOursError(InputError):
+    """A file that only `overwrite` may replace."""
+
+    @property
+    def cause(self) -> str:
+        return str(self).removesuffix(_REMEDY)
 
 
 def check_output(path: Path, overwrite: bool = False, inputs: Inputs = ()) -> None:
@@ -72,11 +82,17 @@ def write_text(path: Path, text: str, overwrite: bool = False, inputs: Inputs = 
     return path
 
 
+def copy_file(source: Path, path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Path:
+    with replacing(path, overwrite, inputs) as temporary:
+        shutil.copyfile(source, temporary)
+    return path
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which becomes `path` on success.
 
-    It replaces whatever is there, so by itself it is only for a run's manifest and chunks.
+    It replaces whatever is there, so by itself it is only for a run's own files, or a new one.
     """
     file = _followed(path)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -130,7 +146,7 @@ def _check_replaceable(path: Path) -> None:
         why = "has changed since jhmc wrote it"
     else:
         why = "exists, and jhmc has no record of writing it"
-    raise InputError(f"{path}: {why}. Move it, write elsewhere, or replace it with --overwrite")
+    raise NotOursError(f"{path}: {why}{_REMEDY}")
 
 
 def _followed(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """jhmc replaces or deletes only what it wrote itself."""
 
+import io
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,12 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
+import jhmc
 from jhmc.errors import InputError
 from jhmc.files import RECORD, check_output, remove_written, replacing, write_text
+from tests.support import config
 
 
 def users(name, text="mine"):
@@ -142,3 +146,49 @@ def test_no_order_of_events_loses_what_a_user_wrote(actions):
                 except InputError:
                     assert (folder / file).exists()
             assert {file: (folder / file).read_text() for file in mine} == mine
+
+
+def test_a_released_runs_outputs_are_renewed_and_a_copy_is_kept():
+    run = jhmc.simulate(config(paths=20), "run")
+    old = {
+        "table.txt": "Relative error: |mean estimate − truth| / |truth|.\n".encode(),
+        "table.csv": b"run,method,T,parameter,measure,value,mcse,n,done,planned,flags\n",
+    }
+    Figure(figsize=(6.8, 1)).savefig(picture := io.BytesIO(), dpi=300)
+    old["plot-histogram-T1.png"] = picture.getvalue()
+    for name, content in old.items():
+        Path("run", name).write_bytes(content)
+    jhmc.write_outputs(run)
+    for name, content in old.items():
+        assert Path("run", name).read_bytes() != content == Path("run", f"{name}.bak").read_bytes()
+
+
+def test_a_users_files_in_a_run_neither_go_nor_block_it(caplog):
+    run = jhmc.simulate(config(horizons=[1, 2], paths=20), "run")
+    mine = [users("run/table.txt"), users("run/plot-histogram-T1.png")]
+    jhmc.write_outputs(run)
+    assert [file.read_text() for file in mine] == ["mine", "mine"]
+    assert caplog.text.count("may be out of date") == 2
+    assert "--overwrite" not in caplog.text  # which would delete the run
+    assert Path("run/table.csv").exists()
+    assert Path("run/plot-histogram-T2.png").exists()
+
+
+@pytest.mark.parametrize("name", ["prices.csv", "mine.png"])
+def test_paths_are_written_under_the_rule(name):
+    paths = jhmc.sample_paths(config())
+    with pytest.raises(InputError, match="--overwrite"):
+        jhmc.write_paths(paths, users(name))
+    assert Path(name).read_text() == "mine"
+    jhmc.write_paths(paths, name, overwrite=True)
+    jhmc.write_paths(jhmc.sample_paths(config(seed=2)), name)
+    assert listing() == [RECORD, name]
+
+
+def test_init_follows_no_link_and_copies_python_examples(monkeypatch):
+    for name in ("a.yaml", "b.yaml", "mine.py"):
+        users(f"shipped/{name}")
+    monkeypatch.setattr("jhmc.config.shipped._FOLDER", Path("shipped"))
+    Path("a.yaml").symlink_to("elsewhere")
+    assert jhmc.init(".") == [Path("b.yaml"), Path("mine.py")]
+    assert not Path("elsewhere").exists()

@@ -1,10 +1,10 @@
 """The configs that come with jhmc."""
 
 import os
-import shutil
 from pathlib import Path
 
 from jhmc.errors import InputError
+from jhmc.files import atomically
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the repository's `configs` inside the package.
@@ -13,6 +13,11 @@ _FOLDER = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 
 def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_FOLDER.glob("*.yaml"))}
+
+
+def examples() -> list[Path]:
+    """What `init` copies: the configs, and the estimators that go with them."""
+    return [*shipped().values(), *sorted(_FOLDER.glob("*.py"))]
 
 
 def find_config(path: Path) -> Path:
@@ -26,7 +31,12 @@ def find_config(path: Path) -> Path:
 
 
 def init(folder: str | os.PathLike[str] = "configs") -> list[Path]:
-    """Copy the shipped configs into `folder`, and return the copies. Existing files are kept."""
+    """Copy the shipped examples into `folder`, and return the copies. Existing files are kept."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    copies = {path: Path(folder, path.name) for path in shipped().values()}
-    return [shutil.copyfile(path, copy) for path, copy in copies.items() if not copy.exists()]
+    copies = {Path(folder, path.name): path for path in examples()}
+    made = [copy for copy in copies if not os.path.lexists(copy)]
+    for copy in made:
+        # With no record, since a copy is the user's from the start.
+        with atomically(copy) as temporary:
+            temporary.write_bytes(copies[copy].read_bytes())
+    return made

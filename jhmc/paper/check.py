@@ -14,22 +14,26 @@ from typing import Any
 
 from jhmc.analysis.run import REFERENCE, Run
 from jhmc.errors import InputError
-from jhmc.files import write_text
-from jhmc.paper.reproduce import EXPERIMENTS, reproduce
+from jhmc.files import atomically, check_output, copy_file, remove_written, write_text
+from jhmc.paper.reproduce import EXPERIMENTS, check_folder, reproduce
 from jhmc.report.tables import table
 from jhmc.runner.simulate import Progress
 from jhmc.store.environment import fingerprint
+from jhmc.store.manifest import FILE
 from jhmc.text import decode
 
 SUMMARY = "summary.csv"
 SAME_SEED = 1e-6  # in MCSEs: far above rounding, and far below any change of substance
 STATISTICAL = 4.5  # combined MCSEs
 
+_CHUNKS = f"chunks/*/{'?' * 10}-{'?' * 10}-{'?' * 16}.npz"
+
 
 @dataclass(frozen=True)
 class Check:
     compared: int
     moved: list[str]
+    unsaved: int = 0  # quantities that jhmc has gained since the outputs were saved
 
     @property
     def passed(self) -> bool:
@@ -37,7 +41,8 @@ class Check:
 
     def __str__(self) -> str:
         if self.passed:
-            return f"All {self.compared} saved quantities agree."
+            more = f" {self.unsaved} more are not saved; --update adds them." * bool(self.unsaved)
+            return f"All {self.compared} saved quantities agree.{more}"
         return "\n".join(
             [*self.moved, "The check failed. If that is intended, save anew with --update."]
         )
@@ -71,27 +76,47 @@ def check(
         _write(Path(folder), progress, figures=False, **options)
         new = _quantities(Path(folder))
         reworded = [] if statistical else list(_reworded(saved, Path(folder)))
-    moves = (_move(name, old.get(name), new.get(name), statistical) for name in old | new)
-    return Check(len(old), [*filter(None, moves), *reworded, *_lost(saved)])
+    moves = (_move(name, old[name], new.get(name), statistical) for name in old)
+    moved = [*filter(None, moves), *reworded, *_lost(saved)]
+    return Check(len(old), moved, len(new.keys() - old.keys()))
 
 
 def save_reference(
     saved: str | os.PathLike[str] = REFERENCE,
     *,
+    overwrite: bool = False,
     progress: Progress = lambda share: None,
     **options: Any,
 ) -> Path:
-    """Save the outputs that `check` compares with. The old ones stay until the new are whole."""
+    """Save the outputs that `check` compares with. The old ones stay until the new are whole.
+
+    `overwrite` allows a folder of other things, and replaces files that jhmc did not write.
+    """
     saved = Path(saved)
-    if saved.exists() and any(saved.iterdir()) and not (saved / "table1.csv").exists():
-        raise InputError(f"{saved}: exists, and holds no saved outputs; name another folder")
-    with TemporaryDirectory() as folder:
-        _write(Path(folder), progress, figures=True, **options)
+    # Without saved outputs beside it, a run named like one of the paper's is a user's own.
+    if not overwrite and any(saved.glob("[!.]*")) and not (saved / "table1.csv").exists():
+        raise InputError(
+            f"{saved}: exists, and holds no saved outputs; name another folder, or add --overwrite"
+        )
+    check_folder(saved, overwrite)
+    check_output(saved / SUMMARY, overwrite)
+    with TemporaryDirectory() as temporary:
+        fresh = Path(temporary)
+        _write(fresh, progress, figures=True, **options)
         for name in EXPERIMENTS:
-            shutil.rmtree(saved / name / "chunks", ignore_errors=True)
-        shutil.copytree(folder, saved, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
-    saved.chmod(saved.parent.stat().st_mode & 0o777)  # a temporary folder is private
+            _replace_run(fresh / name, saved / name)
+        for file in sorted(fresh.glob("[!.]*.*")):
+            copy_file(file, saved / file.name, overwrite)
     return saved
+
+
+def _replace_run(fresh: Path, folder: Path) -> None:
+    remove_written(folder)
+    for chunk in list(folder.glob(_CHUNKS)):
+        chunk.unlink()
+    for file in (fresh / FILE, *fresh.glob(_CHUNKS)):
+        with atomically(folder / file.relative_to(fresh)) as temporary:
+            shutil.copyfile(file, temporary)
 
 
 def _write(folder: Path, progress: Progress, figures: bool, **options: Any) -> None:
@@ -111,15 +136,21 @@ def _quantities(folder: Path) -> dict[str, Quantity]:
         try:
             text = decode(path.read_bytes())
             rows = json.loads(text) if path.suffix == ".json" else csv.DictReader(text.splitlines())
-            for cells in rows:
+            first, *others = rows  # a file with no rows would agree with anything
+            for cells in (first, *others):
                 row = {"run": path.name, "method": "paper", "measure": "relative_error"}
                 row |= {"value" if k == "ours" else k: str(v) for k, v in cells.items()}
-                float(row["value"]), float(row["mcse"])
+                _number(row["value"]), _number(row["mcse"])
                 sample = f"{row['run']}, {row['method']}, T = {float(row['T']):g}"
                 named[f"{sample}, {row['measure']} of {row['parameter']}"] = row
         except (AttributeError, KeyError, TypeError, ValueError, csv.Error):
             raise InputError(f"{path}: not as jhmc saved it; restore it, or use --update") from None
     return named
+
+
+def _number(cell: str) -> float:
+    """A measure that is not defined is saved as an empty cell."""
+    return float(cell or "nan")
 
 
 def _reworded(saved: Path, fresh: Path) -> Iterator[str]:
@@ -136,28 +167,29 @@ def _lost(saved: Path) -> Iterator[str]:
             yield f"{saved / name}: a chunk is missing or damaged"
 
 
-def _move(name: str, old: Quantity | None, new: Quantity | None, statistical: bool) -> str | None:
-    if old is None or new is None:
-        return f"{name}: {'is new' if old is None else 'is gone'}"
-    mcse = math.hypot(float(old["mcse"]), float(new["mcse"]))
+def _move(name: str, old: Quantity, new: Quantity | None, statistical: bool) -> str | None:
+    if new is None:
+        return f"{name}: is gone"
+    mcse = math.hypot(_number(old["mcse"]), _number(new["mcse"]))
+    mcse = mcse if math.isfinite(mcse) else 0
     if statistical:
         if any(
             "dominated" in q.get("flags", "") or q.get("verdict") == "inconclusive"
             for q in (old, new)
         ):
             return None  # its MCSE is no yardstick
-        change = abs(float(new["value"]) - float(old["value"]))
-        if change <= STATISTICAL * mcse + 1e-12:
+        change = abs(_number(new["value"]) - _number(old["value"]))
+        if old["value"] == new["value"] or change <= STATISTICAL * mcse + 1e-12:
             return None
         away = f"{change / mcse:.1f} MCSEs away" if mcse else "and has no Monte Carlo error"
         return f"{name}: {old['value']} is now {new['value']}, {away}"
-    changed = (key for key in new if not _same(old.get(key), new[key], mcse, key))
-    return "\n".join(f"{name}: {key} {old.get(key)} is now {new[key]}" for key in changed) or None
+    changed = (key for key in old if not _same(old[key], new.get(key), mcse, key))
+    return "\n".join(f"{name}: {key} {old[key]} is now {new.get(key)}" for key in changed) or None
 
 
-def _same(old: str | None, new: str, mcse: float, key: str) -> bool:
+def _same(old: str, new: str | None, mcse: float, key: str) -> bool:
     try:
         slack = SAME_SEED * (1 if key == "z" else mcse)
-        return math.isclose(float(old or ""), float(new), rel_tol=1e-9, abs_tol=slack)
+        return math.isclose(float(old), float(new or ""), rel_tol=1e-9, abs_tol=slack)
     except ValueError:
         return old == new

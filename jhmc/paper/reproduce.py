@@ -5,17 +5,19 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from jhmc.analysis.measures import MEASURES
 from jhmc.analysis.run import RESULTS, Run
 from jhmc.analysis.summary import PAPER, Row, summarise
 from jhmc.config.shipped import shipped
-from jhmc.files import write_text
+from jhmc.files import check_output, copy_file, write_text
 from jhmc.report.layout import GREEK, Block, Text, Typeset, with_mcse
 from jhmc.report.records import Record
 from jhmc.report.tables import DAGGER, SUFFIXES, Printable
 from jhmc.runner.simulate import Progress, simulate
+from jhmc.store.folder import stored_manifest
 
 # Table 1 of Barczy, Ben Alaya, Kebaier and Pap, arXiv:1509.08869.
 PUBLISHED = {
@@ -92,30 +94,44 @@ def reproduce(
     out: str | os.PathLike[str] = RESULTS / "reproduce",
     *,
     figures: bool = True,
+    overwrite: bool = False,
     progress: Progress = lambda share: None,
     **options: Any,
 ) -> Reproduction:
     """Run the paper's three experiments into `out`, and write `table1.*` and the figures there.
 
-    `options` go to `simulate`: `workers`, `engine`, `scheduler` and `overwrite`.
+    `overwrite` replaces the runs, and files that jhmc did not write. `options` go to `simulate`:
+    `workers`, `engine` and `scheduler`.
     """
     out, runs = Path(out), {}
+    check_folder(out, overwrite, figures)
+    options |= {"overwrite": overwrite, "advise": False}
     for index, name in enumerate(EXPERIMENTS):
 
         def tell(share: float, index: int = index) -> None:
             progress((index + share) / len(EXPERIMENTS))
 
-        runs[name] = simulate(shipped()[name], out / name, progress=tell, advise=False, **options)
+        runs[name] = simulate(shipped()[name], out / name, progress=tell, **options)
     rows = summarise(runs["subcritical"], PAPER)
     result = Reproduction(list(compare(rows)), rows[0].n, _boundary(runs["critical"]))
     for format, suffix in SUFFIXES.items():
-        write_text(out / f"table1.{suffix}", result.render(format))
+        write_text(out / f"table1.{suffix}", result.render(format), overwrite)
     if figures:
-        _draw(runs, out)
+        _draw(runs, out, overwrite)
     return result
 
 
-def _draw(runs: dict[str, Run], out: Path) -> None:
+def check_folder(out: Path, overwrite: bool, figures: bool = True) -> None:
+    """Refuse, before any work, a folder in which something of a user's stands in the way."""
+    for name in EXPERIMENTS:
+        stored_manifest(out / name, overwrite=True)  # refuses anything but a run
+    for suffix in SUFFIXES.values():
+        check_output(out / f"table1.{suffix}", overwrite)
+    for figure in _FIGURES if figures else ():
+        check_output(out / f"{figure}.png", overwrite)
+
+
+def _draw(runs: dict[str, Run], out: Path, overwrite: bool) -> None:
     from jhmc.report.figures.distributions import histogram
 
     for figure, (run, method, case) in _FIGURES.items():
@@ -123,7 +139,10 @@ def _draw(runs: dict[str, Run], out: Path) -> None:
         m = sample.method
         how = f"{m.scheme} scheme with dt = {m.dt}" if m.on_grid else "no grid"
         title = f"{case}, {how}, T = {sample.T:g}, {sample.planned:,} paths"
-        histogram([sample], out / f"{figure}.png", title, "deterministic", "simulated")
+        with TemporaryDirectory() as folder:
+            drawn = Path(folder, f"{figure}.png")
+            histogram([sample], drawn, title, "deterministic", "simulated")
+            copy_file(drawn, out / drawn.name, overwrite)
 
 
 def compare(rows: list[Row]) -> Iterator[Comparison]:

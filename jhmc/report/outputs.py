@@ -1,10 +1,12 @@
 """What `jhmc simulate` leaves in a run's folder beside the chunks."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from jhmc.analysis.run import Run
 from jhmc.analysis.summary import PAPER
-from jhmc.files import write_text
+from jhmc.files import NotOursError, write_text
 from jhmc.report.tables import Table, table
 
 MOST_FIGURES = 4  # drawing hundreds would take longer than simulating them
@@ -12,19 +14,34 @@ MOST_FIGURES = 4  # drawing hundreds would take longer than simulating them
 log = logging.getLogger(__name__)
 
 
-def write_outputs(run: Run) -> Table:
-    """Write the run's table as text and CSV, and its histograms. Returns the table."""
+def write_outputs(run: Run, overwrite: bool = False) -> Table:
+    """Write the run's table as text and CSV, and its histograms. Returns the table.
+
+    Without `overwrite`, a user's own file of one of those names stays, with a warning.
+    """
     from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 
     # With discrete data, whether the intervals hold is the first question.
     result = table(run, (*PAPER, "sd", "coverage") if run.discrete else PAPER)
-    write_text(run.folder / "table.txt", result.render("text"))
-    write_text(run.folder / "table.csv", result.render("csv"))
-    horizons = run.cells[0].setting.horizons
-    if len(run.cells) * len(horizons) <= MOST_FIGURES:
-        plot(run, out=run.folder)
-    else:
-        last = run.cells[-1]
-        plot(run, out=run.folder, where={**last.values, "T": last.setting.horizons[-1]})
+    for name, format in (("table.txt", "text"), ("table.csv", "csv")):
+        with _unless_the_users():
+            write_text(run.folder / name, result.render(format), overwrite)
+    drawn = [{**cell.values, "T": T} for cell in run.cells for T in cell.setting.horizons]
+    if len(drawn) > MOST_FIGURES:
+        drawn = drawn[-1:]
         log.info("Only the last histogram is drawn; `jhmc plot` draws the others.")
+    for where in drawn:
+        with _unless_the_users():
+            plot(run, out=run.folder, where=where)
     return result
+
+
+@contextmanager
+def _unless_the_users() -> Iterator[None]:
+    """The usual refusal would advise --overwrite, which here deletes the run."""
+    try:
+        yield
+    except NotOursError as error:
+        log.warning(
+            f"{error.cause}. It is kept, and may be out of date; move it and run this again."
+        )

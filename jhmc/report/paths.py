@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.files import replacing
+from jhmc.files import Inputs, check_output, copy_file, replacing
 from jhmc.model.sample_path import PATH_COLUMNS, SamplePath
 from jhmc.report.records import csv_line, csv_rows
 
@@ -18,14 +19,29 @@ def check_suffix(out: Path) -> None:
         raise InputError(f"{out}: paths are written as .csv, .png, .pdf or .svg; name the file so")
 
 
-def write_paths(paths: list[SamplePath], out: str | os.PathLike[str]) -> Path:
-    """Write what `sample_paths` gives, in the format that the suffix of `out` names."""
+def check_paths_file(out: Path, overwrite: bool = False, inputs: Inputs = ()) -> None:
+    """Refuse before the paths are drawn what `write_paths` would refuse afterwards."""
+    check_suffix(out)
+    check_output(out, overwrite, inputs)
+
+
+def write_paths(
+    paths: list[SamplePath],
+    out: str | os.PathLike[str],
+    overwrite: bool = False,
+    inputs: Inputs = (),
+) -> Path:
+    """Write what `sample_paths` gives, in the format that the suffix of `out` names.
+
+    A file that jhmc did not write needs `overwrite`. A file among `inputs` is never replaced.
+    """
     check_suffix(out := Path(out))
     if out.suffix.lower() != ".csv":
         from jhmc.report.figures.paths import draw_paths
 
-        return draw_paths(paths, out)
-    with replacing(out) as temporary, temporary.open("wb") as file:
+        with TemporaryDirectory() as folder:
+            return copy_file(draw_paths(paths, Path(folder, out.name)), out, overwrite, inputs)
+    with replacing(out, overwrite, inputs) as temporary, temporary.open("wb") as file:
         file.write(csv_line(PATH_COLUMNS).encode())
         for index, path in enumerate(paths):
             for first in range(0, path.t.size, _ROWS_AT_ONCE):

@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from pydantic_core import to_json
 
 from jhmc.model.statistics import Array
@@ -26,13 +25,11 @@ def csv_line(cells: Iterable[Any]) -> str:
 def csv_rows(numbers: Array) -> list[bytes]:
     """Each row of a matrix as shortest exact decimals, empty for NaN.
 
-    A JSON list of numbers is already CSV, and pydantic writes it several times faster than `repr`.
+    Printing the numbers is most of an export. pydantic does it four times as fast as `repr` or
+    `np.savetxt`, and each row of its [[1.5,null],[2.0,3.0]] is a line of CSV.
     """
-    listed = to_json(numbers.ravel().tolist(), inf_nan_mode="null").replace(b"null", b"")
-    text = np.frombuffer(listed[1:-1], np.uint8).copy()
-    columns = numbers.shape[1]
-    text[np.flatnonzero(text == ord(","))[columns - 1 :: columns]] = ord("\n")
-    return text.tobytes().split(b"\n")
+    rows = to_json(numbers.tolist(), inf_nan_mode="null").replace(b"null", b"")
+    return rows.removeprefix(b"[[").removesuffix(b"]]").split(b"],[") if len(numbers) else []
 
 
 def as_csv(records: list[Record]) -> str:

@@ -10,6 +10,7 @@ from jhmc.paper.reproduce import compare
 from tests.support import ROOT
 
 REFERENCE = ROOT / "results" / "reference"
+SMALL = {"overrides": {"paths": 40}, "workers": 1}
 check = import_module("jhmc.paper.check")
 
 
@@ -48,22 +49,64 @@ def edit(saved, factor):
 
 
 def test_check_fails_when_one_saved_number_changes(jhmc_cli):
+    Path("plain").mkdir()
     assert jhmc_cli("check", "saved", "--update")[0] == 0
     assert jhmc.check("saved").passed
+    assert Path("saved").stat().st_mode == Path("plain").stat().st_mode
+    summary = Path("saved/summary.csv")
+    lines = summary.read_text().splitlines(keepends=True)
+    summary.write_text("".join(line for line in lines if ",rmse," not in line))
     edit(Path("saved"), 1 + 1e-6)
     status, out, _ = jhmc_cli("check", "saved")
     assert status == 1
     assert out.startswith("jumps, paper, T = 300, sd of kappa: value")
-    assert len(out.splitlines()) == 2
+    assert len(out.splitlines()) == 2  # a measure that was not saved is no failure
 
     for name in ("table1.json", "table1.tex"):
         file = Path("saved", name)
         file.write_bytes(file.read_bytes().replace(b"0.2803024", b"0.2803025"))
     next(Path("saved/jumps").glob("chunks/*/*")).write_bytes(b"")
+    summary.write_text(summary.read_text().replace(",sd,", ",dropped,"))
     moved = "\n".join(jhmc.check("saved").moved)
+    assert "dropped of kappa: is gone" in moved
     assert "table1.json, paper, T = 10, relative_error of kappa: published" in moved
     assert "table1.tex: 0.2803025 is now 0.2803024" in moved
     assert "missing or damaged" in moved
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+@pytest.mark.parametrize("name", ["table1.csv", "table1.tex", "figure3.png", "jumps/notes.txt"])
+@pytest.mark.parametrize("command", [["reproduce", "--out"], ["check", "--update"]])
+def test_a_users_file_stops_the_work_before_it_starts(jhmc_cli, command, name):
+    Path("mine", name).parent.mkdir(parents=True)
+    Path("mine", name).write_text("mine")
+    before = contents("mine")
+    status, _, error = jhmc_cli(*command, "mine")
+    assert (status, contents("mine")) == (2, before)
+    assert "--overwrite" in error or "is not a run" in error
+
+
+def test_overwrite_replaces_only_the_files_in_the_way():
+    Path("mine").mkdir()
+    for name in ("table1.tex", "figure1.png", "summary.csv", "notes.txt"):
+        Path("mine", name).write_text("mine")
+    jhmc.save_reference("mine", overwrite=True, **SMALL)
+    assert [path.name for path, held in contents("mine").items() if held == b"mine"] == [
+        "notes.txt"
+    ]
+
+    Path("mine/jumps/chunks/notes.txt").write_text("mine")
+    jhmc.save_reference("mine", overrides=SMALL["overrides"] | {"seed": 5})
+    assert Path("mine/jumps/chunks/notes.txt").exists()
+    assert jhmc.check("mine", overrides=SMALL["overrides"] | {"seed": 5}).passed
+
+
+def test_the_reference_of_a_fresh_clone_can_be_updated(saved):
+    jhmc.save_reference(**SMALL)
+    assert jhmc.check(**SMALL).passed
 
 
 def test_changed_streams_are_named_and_compared_statistically(saved, jhmc_cli, monkeypatch):
