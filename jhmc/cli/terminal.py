@@ -2,9 +2,12 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TextIO
 
 import typer
 
@@ -14,7 +17,17 @@ from jhmc.text import printable, wrap
 
 def say(message: str) -> None:
     """Never as markup, and with no control character that a user's text could hold."""
-    print(wrap(printable(message)) if sys.stderr.isatty() else printable(message), file=sys.stderr)
+    line = printable(message)
+    try:
+        print(wrap(line) if sys.stderr.isatty() else line, file=sys.stderr)
+    except OSError:  # nobody reads the notes, but the results may still be wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def _nowhere() -> TextIO:
+    stream = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    os.set_inheritable(stream.fileno(), True)  # for worker processes
+    return stream
 
 
 class _Notes(logging.Handler):
@@ -25,6 +38,9 @@ class _Notes(logging.Handler):
 @contextmanager
 def attached() -> Iterator[None]:
     """Show what the library logs."""
+    # A closed stream is None, and its descriptor would go to the next file that is opened.
+    sys.stdout = sys.stdout or _nowhere()
+    sys.stderr = sys.stderr or _nowhere()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would redirect θ to a legacy code page
             stream.reconfigure(encoding="utf-8", errors="replace")

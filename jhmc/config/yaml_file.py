@@ -3,7 +3,7 @@
 Every scalar stays text, because YAML 1.1 would read 1e-3 as text, 1:30 as 90 and no as false.
 """
 
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,26 @@ MAX_VALUES = 100_000  # counted after aliases are expanded
 
 Key = tuple[str, ...]
 
-_NULLS = ("", "~", "null", "Null", "NULL")
+_TEXT, _NULL, _MERGE = (f"tag:yaml.org,2002:{name}" for name in ("str", "null", "merge"))
+_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("float", "int", "str", "seq", "map")}
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+_TOO_MANY = f"a config may have at most {MAX_VALUES:,} values"
+
+# Not every build of PyYAML has the C loader, which is faster and takes tabs between words.
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _TextLoader(_SafeLoader):  # type: ignore[misc]
+    """It knows null and `<<`, and takes every other scalar as text."""
+
+    yaml_implicit_resolvers: Any = {  # noqa: RUF012
+        None: [(_NULL, re.compile(r"(~|null|Null|NULL|)\Z")), (_MERGE, re.compile(r"<<\Z"))]
+    }
+
+
+class _RefusalError(Exception):
+    def __init__(self, at: Any, message: str) -> None:
+        super().__init__(f"{_line(at)}: {message}")
 
 
 def read_file(path: Path) -> tuple[Any, dict[Key, int]]:
@@ -33,81 +52,84 @@ def read_file(path: Path) -> tuple[Any, dict[Key, int]]:
 def read_yaml(source: str, name: str) -> tuple[Any, dict[Key, int]]:
     """The document, and the line of each key. `name` stands for the source in messages."""
     try:
-        builder = _Builder(yaml.parse(source, Loader=yaml.CBaseLoader), name)
-        return builder.document(), builder.lines
+        _check_events(source)
+        documents = [node for node in yaml.compose_all(source, _TextLoader) if node.tag != _NULL]
+        if not documents:
+            return None, {}
+        if len(documents) > 1:
+            raise _RefusalError(documents[1], "a second document; keep one study in a file")
+        lines = _index(documents[0])
+        return _TextLoader("").construct_document(documents[0]), lines
+    except _RefusalError as error:
+        raise InputError(f"{name}:{error}") from None
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(
-            f"{name}{line}: not valid YAML: {error.problem}. Indent with spaces, not tabs, "
-            "close every bracket, and put a space after each colon"
-        ) from None
-    except yaml.YAMLError:
+        remedy = (
+            "Indent with spaces, not tabs, close every bracket, and put a space after each colon"
+        )
+        if isinstance(error, yaml.composer.ComposerError | yaml.constructor.ConstructorError):
+            remedy = "Give each &anchor its own name, above its *alias, and merge only mappings"
+        raise InputError(f"{name}{line}: not valid YAML: {error.problem}. {remedy}") from None
+    except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{name}: has characters that are not text; save it as UTF-8") from None
 
 
-class _Builder:
-    def __init__(self, events: Iterator[Any], name: str) -> None:
-        self.events, self.name = events, name
-        self.lines: dict[Key, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.count = 0
+def _check_events(source: str) -> None:
+    """Before anything is built: deep nesting would overflow the C loader's stack."""
+    depth = count = 0
+    for event in yaml.parse(source, _TextLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        count += isinstance(event, yaml.NodeEvent)
+        if depth > MAX_DEPTH:
+            raise _RefusalError(event, _TOO_DEEP)
+        if count > 2 * MAX_VALUES:  # a value may have a key
+            raise _RefusalError(event, _TOO_MANY)
+        if getattr(event, "tag", None) not in (None, *_PLAIN_TAGS):
+            raise _RefusalError(event, "a config takes no tags; write the plain value")
 
-    def document(self) -> Any:
-        found = None
-        for event in self.events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self._value(event, ())
-                if found is not None and value is not None:
-                    raise self._error(event, "a second document; keep one study in a file")
-                found = value if found is None else found
-        return found
 
-    def _value(self, event: Any, key: Key) -> Any:
+def _index(document: yaml.Node) -> dict[Key, int]:
+    """The line of each key. It follows aliases, which can make a short file huge or endless."""
+    lines: dict[Key, int] = {}
+    too_deep = None
+    waiting: list[tuple[yaml.Node, Key]] = [(document, ())]
+    count = 1
+    while waiting:
+        node, key = waiting.pop()
         if len(key) > MAX_DEPTH:
-            raise self._error(event, f"nested more than {MAX_DEPTH} levels deep")
-        before, value, size = self.count, None, 1
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise self._error(event, f"*{event.anchor} refers to no anchor above it")
-            value, size = self.anchors[str(event.anchor)]
-        self.count += size
-        if self.count > MAX_VALUES:
-            raise self._error(event, f"a config may have at most {MAX_VALUES:,} values")
-        if isinstance(event, yaml.AliasEvent):
-            return value
-        if event.tag and not event.tag.endswith((":float", ":int", ":str", ":seq", ":map")):
-            raise self._error(event, "a config takes no tags; write the plain value")
-        if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in _NULLS else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, (*key, str(i))) for i, item in enumerate(self._items())]
-        else:
-            value = self._mapping(key)
-        if event.anchor:
-            self.anchors[event.anchor] = value, self.count - before
-        return value
-
-    def _mapping(self, key: Key) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for event in self._items():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._error(event, "a key must be a plain name; put it in quotes")
-            here = (*key, event.value)
-            if event.value in own:
-                first = self.lines[here]
-                raise self._error(event, f"{'.'.join(here)!r} is on line {first} too; keep one")
-            self.lines[here] = _line(event)
-            own[event.value] = self._value(next(self.events), here)
-        merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
-        return merged | own
-
-    def _items(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield event
-
-    def _error(self, event: Any, message: str) -> InputError:
-        return InputError(f"{self.name}:{_line(event)}: {message}")
+            too_deep, key = node, key[:MAX_DEPTH]
+        children = []
+        if isinstance(node, yaml.MappingNode):
+            for name, line in _keys(node, key).items():
+                lines.setdefault((*key, name), line)  # its own keys come before merged ones
+            children = [(v, key if k.tag == _MERGE else (*key, k.value)) for k, v in node.value]
+        elif isinstance(node, yaml.SequenceNode):
+            children = [(item, (*key, str(i))) for i, item in enumerate(node.value)]
+        elif node.tag != _NULL:
+            node.tag = _TEXT  # also after !!float
+        if (count := count + len(children)) > MAX_VALUES:
+            raise _RefusalError(node, _TOO_MANY)
+        waiting += reversed(children)
+    if too_deep:
+        raise _RefusalError(too_deep, _TOO_DEEP)
+    return lines
 
 
-def _line(event: Any) -> int:
-    return event.start_mark.line + 1
+def _keys(mapping: yaml.MappingNode, parent: Key) -> dict[str, int]:
+    """With their lines. Of two that are the same, PyYAML would silently keep the last."""
+    lines: dict[str, int] = {}
+    for key, _ in mapping.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _RefusalError(key, "a key must be a plain name; put it in quotes")
+        if key.value in lines:
+            dotted = ".".join((*parent, key.value))
+            raise _RefusalError(key, f"{dotted!r} is on line {lines[key.value]} too; keep one")
+        lines[key.value] = _line(key)
+        if key.tag != _MERGE:
+            key.tag = _TEXT  # a method may be called null
+    return lines
+
+
+def _line(at: Any) -> int:
+    return at.start_mark.line + 1
