@@ -63,15 +63,23 @@ def read_yaml(source: str, name: str) -> tuple[Any, dict[Key, int]]:
     except _RefusalError as error:
         raise InputError(f"{name}:{error}") from None
     except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        remedy = (
-            "Indent with spaces, not tabs, close every bracket, and put a space after each colon"
-        )
-        if isinstance(error, yaml.composer.ComposerError | yaml.constructor.ConstructorError):
-            remedy = "Give each &anchor its own name, above its *alias, and merge only mappings"
-        raise InputError(f"{name}{line}: not valid YAML: {error.problem}. {remedy}") from None
+        raise InputError(f"{name}:{_explain(error, source)}") from None
+    except RecursionError:  # merges of merges
+        raise InputError(f"{name}: {_TOO_DEEP}") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{name}: has characters that are not text; save it as UTF-8") from None
+
+
+def _explain(error: yaml.MarkedYAMLError, source: str) -> str:
+    index = error.problem_mark.line if error.problem_mark else 0
+    text = "".join(source.splitlines()[index : index + 1]).strip()[:60]
+    remedy = "Indent with spaces, not tabs, close every bracket, and put a space after each colon"
+    if isinstance(error, yaml.composer.ComposerError | yaml.constructor.ConstructorError):
+        remedy = "Give each &anchor its own name, above its *alias, and merge only mappings"
+    elif text.startswith("```"):
+        remedy = "Delete the lines of backticks, which are Markdown's"
+    where = f", in {text!r}" if text else ""
+    return f"{index + 1}: not valid YAML: {error.problem}{where}. {remedy}"
 
 
 def _check_events(source: str) -> None:
