@@ -28,6 +28,7 @@ DERIVED = ("table.*", "plot-*")  # what is made from a run, and goes with it
 Inputs = Iterable[str | os.PathLike[str]]  # files, or folders whose every file is an input
 
 # Release 0.1.0 kept no record. These are the names of its outputs, and how each began.
+_OUR_PNG = rb"(?s)\x89PNG.{8}IHDR\0\0\x07\xf8.{21}Software\0Matplotlib"  # 2040 pixels wide
 _UNRECORDED = {
     r"table\.txt": rb"Relative error: \|mean estimate",
     r"(table|summary)\.csv": rb"run,.*parameter,measure,value,mcse,n,done,planned,flags\r?\n",
@@ -35,9 +36,11 @@ _UNRECORDED = {
     r"table1\.csv": rb"parameter,T,published,ours,mcse,z,verdict,",
     r"table1\.json": rb'\[\s+{\s+"parameter": "theta",\s+"T": 10,\s+"published"',
     r"table1\.tex": rb"% Needs \\usepackage{amsmath, booktabs, longtable}",
-    # A PNG from matplotlib that is 2040 pixels wide.
-    r"(.*plot-.*|figure\d.*)\.png": rb"(?s)\x89PNG.{8}IHDR\0\0\x07\xf8.{21}Software\0Matplotlib",
+    r"figure[123](-gridfree)?\.png": _OUR_PNG,
+    r"(.*-)?plot-(histogram|qq|scatter|rmse|coverage|sweep|heatmap)(-.*)?\.png": _OUR_PNG,
 }
+# Those that `simulate` left in a run. A user's copy of one has a longer name.
+_UNRECORDED_IN_A_RUN = r"table\.(txt|csv)|plot-histogram(-.*\d)?-T[\d.]+\.png"
 
 _REMEDY = ". Move it, write elsewhere, or replace it with --overwrite"
 
@@ -70,9 +73,7 @@ def replacing(path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Itera
         if not overwrite and file.exists() and _checksum(file) != checksum:
             _check_replaceable(path)
             if _from_first_release(file):
-                # It may have been edited since, and nothing can tell.
-                log.info(f"jhmc has no record of {path}, so it is kept as {_backup(file).name}.")
-                shutil.copy2(file, _backup(file))
+                _set_aside(file)
         _record(file, checksum)  # first, so that a crash leaves either version known
 
 
@@ -112,10 +113,19 @@ def atomically(path: Path) -> Iterator[Path]:
 
 def remove_written(folder: Path, patterns: Iterable[str] = DERIVED) -> None:
     """Delete those of the matching files that jhmc wrote, and that are unchanged."""
-    for pattern in patterns:
-        for file in folder.glob(pattern):
-            if file.is_file() and not (file.is_symlink() or _read_only(file)) and _written(file):
-                file.unlink()
+    unrecorded = not (folder / RECORD).exists()
+    for file in [file for pattern in patterns for file in folder.glob(pattern)]:
+        if file.is_symlink() or not file.is_file() or _read_only(file):
+            continue
+        if _written(file):
+            file.unlink()
+        elif (
+            unrecorded
+            and re.fullmatch(_UNRECORDED_IN_A_RUN, file.name)
+            and _from_first_release(file)
+        ):
+            _set_aside(file)
+            file.unlink()
 
 
 def _check_place(path: Path, inputs: Inputs) -> None:
@@ -196,6 +206,12 @@ def _from_first_release(file: Path) -> bool:
         return False
     with file.open("rb") as content:
         return bool(re.match(start, content.read(4096)))
+
+
+def _set_aside(file: Path) -> None:
+    """It may have been edited since 0.1.0 wrote it, and nothing can tell."""
+    shutil.copy2(file, _backup(file))
+    log.info(f"jhmc has no record of {file.name}, so the old one is kept as {_backup(file)}")
 
 
 def _backup(file: Path) -> Path:

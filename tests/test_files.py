@@ -162,6 +162,12 @@ def test_a_released_runs_outputs_are_renewed_and_a_copy_is_kept():
     for name, content in old.items():
         assert Path("run", name).read_bytes() != content == Path("run", f"{name}.bak").read_bytes()
 
+    copies = ["plot-final-edited.png", "plot-histogram-T1-v2.png"]
+    for name, content in (old | dict.fromkeys(copies, picture.getvalue())).items():
+        Path(name).write_bytes(content)
+    remove_written(Path())
+    assert set(listing()) == {"run", *copies, *(f"{name}.bak" for name in old)}
+
 
 def test_a_users_files_in_a_run_neither_go_nor_block_it(caplog):
     run = jhmc.simulate(config(horizons=[1, 2], paths=20), "run")
