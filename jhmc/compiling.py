@@ -35,9 +35,9 @@ def compiled(
 ) -> Function:
     """`function`, compiled at its first call and kept on disk. It runs without the GIL.
 
-    `calls` are the plain functions that it reaches, which stay plain for everyone else. Closures
-    of one function each need their own `variant`, so that workers never write to one file.
-    `options` go to `numba.njit`.
+    `calls` are the plain functions that it calls. They, and the plain functions that they call by
+    name, are compiled into it, and stay plain for everyone else. Closures of one function each need
+    their own `variant`, so that workers never write to one file. `options` go to `numba.njit`.
     """
     with _building:
         return _compiled(function, tuple(calls), variant, tuple(options.items()))
@@ -49,18 +49,35 @@ def _compiled(
 ) -> Function:
     import numba
 
-    for helper in calls:
+    helpers = _reached(calls)
+    for helper in helpers:
         _register(helper)
     # numpy's error model gives inf for 1/0, where Python's would stop loops vectorising.
     kernel = numba.njit(nogil=True, error_model="numpy", **dict(options))(function)
     # With no folder to write to (RuntimeError) or no source (OSError), each process compiles.
     with suppress(RuntimeError, OSError):
         # numba watches only the function's own file, so the name carries a hash of the others.
-        sources = sorted({_source(helper.__module__) for helper in calls})
+        sources = sorted({_source(helper.__module__) for helper in helpers})
         digest = hashlib.sha256(repr((sources, options)).encode()).hexdigest()[:12]
         function.__qualname__ = f"{function.__name__}_{variant}_{digest}"
         kernel._cache = _forgiving_cache(function)
     return kernel
+
+
+def _reached(calls: Iterable[Function]) -> set[Function]:
+    found, waiting = set(), list(calls)
+    while waiting:
+        if (helper := waiting.pop()) not in found:
+            found.add(helper)
+            named = (helper.__globals__.get(name) for name in helper.__code__.co_names)
+            waiting += [
+                f for f in named if inspect.isfunction(f) and _package(f) == _package(helper)
+            ]
+    return found
+
+
+def _package(function: Function) -> str:
+    return function.__module__.partition(".")[0]
 
 
 @cache
