@@ -1,25 +1,38 @@
 """Laws for the Lévy process L of (1.4). Each describes J, the jumps of the log price.
 
-To add a law, subclass `JumpLaw` or `CompoundPoisson` here and list it in `LAWS`.
+To add a law, subclass `JumpLaw` or `CompoundPoisson`, and name it as the default of its `law`.
 """
 
+import inspect
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from jhmc.errors import unknown
+from jhmc.errors import InputError, unknown
 from jhmc.model.fields import Block, KeyProblem, Number, Positive
 from jhmc.model.statistics import Array
 
+LAWS: dict[str, type["JumpLaw"]] = {}  # by name; each law enters as it is defined
+
 
 class JumpLaw(Block):
-    """L_t = Σ(e^J − 1) + drift·t, summed over the jumps that `draw` gives."""
+    """L_t = Σ(e^J − 1) + drift·t + a Brownian part, summed over the jumps that `draw` gives."""
 
     law: str
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        name = cls.model_fields["law"].default
+        if "law" in inspect.get_annotations(cls) and isinstance(name, str):
+            if _built_in(name) and cls.__module__ != __name__:
+                raise InputError(_name_taken(cls, name))
+            LAWS[name] = cls
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
@@ -33,8 +46,27 @@ class JumpLaw(Block):
         return 0.0
 
     def omitted_variance(self) -> float:
-        """The variance of L_1 that belongs to jumps too small to be drawn."""
+        """The variance of L_1 from jumps too small to be drawn. L has it as a Brownian part."""
         return 0.0
+
+    def truths(self) -> dict[str, float]:
+        """The true values of what an estimator may report about the jumps."""
+        return {}
+
+    def mean_growth(self) -> float | None:
+        """The mean of what L adds to the log price in a unit of time, where that is known."""
+        return None
+
+
+def _built_in(name: str) -> bool:
+    return name in LAWS and LAWS[name].__module__ == __name__
+
+
+def _name_taken(law: type[JumpLaw], name: str) -> str:
+    return (
+        f"{law.__name__} has the name of the built-in law {name!r}. "
+        'Give it one of its own, as in law: Literal["mine"] = "mine"'
+    )
 
 
 class CompoundPoisson(JumpLaw):
@@ -42,14 +74,35 @@ class CompoundPoisson(JumpLaw):
 
     intensity: Annotated[Number, Field(ge=0)]
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        if "sizes" in vars(cls) and "moments" not in vars(cls):  # its parent's no longer hold
+            cls.moments = CompoundPoisson.moments  # type: ignore[method-assign]
+
     @abstractmethod
     def sizes(self, rng: np.random.Generator, n: int) -> Array: ...
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and sd of J. Either is NaN or infinite where it is unknown or absent."""
+        return math.nan, math.nan
 
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
         return self.sizes(rng, int(rng.poisson(self.intensity * duration)))
 
     def rate(self) -> float:
         return self.intensity
+
+    def truths(self) -> dict[str, float]:
+        mean, sd = self.moments()
+        named = {"intensity": self.intensity, "jump_mean": mean, "jump_sd": sd}
+        return {name: float(value) for name, value in named.items() if math.isfinite(value)}
+
+    def mean_growth(self) -> float | None:
+        mean = self.truths().get("jump_mean") if self.intensity else 0.0
+        if mean is None:
+            return None
+        return self.intensity * mean + self.drift() - self.omitted_variance() / 2
 
 
 class Normal(CompoundPoisson):
@@ -60,6 +113,9 @@ class Normal(CompoundPoisson):
     def sizes(self, rng: np.random.Generator, n: int) -> Array:
         return rng.normal(self.mean, self.sd, n)
 
+    def moments(self) -> tuple[float, float]:
+        return self.mean, self.sd
+
 
 class Exponential(CompoundPoisson):
     """One-sided jumps, downward where `mean` is negative."""
@@ -69,6 +125,9 @@ class Exponential(CompoundPoisson):
 
     def sizes(self, rng: np.random.Generator, n: int) -> Array:
         return self.mean * rng.standard_exponential(n)
+
+    def moments(self) -> tuple[float, float]:
+        return self.mean, abs(self.mean)
 
 
 class Kou(CompoundPoisson):
@@ -82,6 +141,11 @@ class Kou(CompoundPoisson):
     def sizes(self, rng: np.random.Generator, n: int) -> Array:
         means = np.where(rng.random(n) < self.p_up, self.mean_up, -self.mean_down)
         return means * rng.standard_exponential(n)
+
+    def moments(self) -> tuple[float, float]:
+        p, up, down = self.p_up, self.mean_up, self.mean_down
+        mean = p * up - (1 - p) * down
+        return mean, math.sqrt(2 * (p * up * up + (1 - p) * down * down) - mean * mean)
 
 
 class Scipy(CompoundPoisson):
@@ -110,8 +174,19 @@ class Scipy(CompoundPoisson):
     def sizes(self, rng: np.random.Generator, n: int) -> Array:
         from scipy import stats
 
-        draws = getattr(stats, self.name).rvs(**self.arguments, size=n, random_state=rng)
-        return np.asarray(draws, dtype=float)
+        family, arguments, shift = getattr(stats, self.name), dict(self.arguments), 0.0
+        if isinstance(family, stats.rv_discrete):
+            # scipy would cut a shifted draw to a whole number, and it wants its counts as ints.
+            shift = arguments.pop("loc", 0.0)
+            arguments = {key: int(x) if x == int(x) else x for key, x in arguments.items()}
+        return np.asarray(family.rvs(**arguments, size=n, random_state=rng), dtype=float) + shift
+
+    def moments(self) -> tuple[float, float]:
+        from scipy import stats
+
+        with np.errstate(all="ignore"):
+            mean, variance = getattr(stats, self.name).stats(**self.arguments, moments="mv")
+            return mean, np.sqrt(variance)
 
 
 def _argument_names(family: Any) -> list[str]:
@@ -133,7 +208,8 @@ class TemperedStable(JumpLaw):
     """J has the Lévy density c·exp(−decay·|x|)/|x|^(1+index), with a c and a decay for each side.
 
     Index 0 is variance gamma; from 1 on, the variation is infinite. Jumps with
-    |e^J − 1| ≤ `cutoff` are left out with their compensator (Remark 2.4). `gamma` is γ of (1.4).
+    |e^J − 1| ≤ `cutoff`, less their compensator, are nearly a Brownian motion (Asmussen and
+    Rosiński, 2001), and L has one of their variance in their place. `gamma` is γ of (1.4).
     """
 
     law: Literal["tempered_stable"] = "tempered_stable"
@@ -161,16 +237,21 @@ class TemperedStable(JumpLaw):
     def drift(self) -> float:
         """γ − ∫z m(dz) over cutoff < |z| ≤ 1. Upward, z = 1 is J = log 2."""
         up, down = self._sides()
-        far = down.least + 50 / down.decay
-        return self.gamma - up.moment(1, up.least, math.log(2)) - down.moment(1, down.least, far)
+        upward = up.integral(np.expm1, up.least, math.log(2))
+        return self.gamma - upward - down.integral(np.expm1, down.least, down.most)
 
+    @cache  # noqa: B019
     def omitted_variance(self) -> float:
         total = 0.0
         for side in self._sides():
             tiny = side.least * 1e-9  # below it, z² times the density is c·x^(1−index)
             total += side.c * tiny ** (2 - self.index) / (2 - self.index)
-            total += side.moment(2, tiny, side.least)
+            total += side.integral(lambda J: np.expm1(J) ** 2, tiny, side.least)
         return total
+
+    def mean_growth(self) -> float:
+        drawn = sum(side.integral(lambda J: J, side.least, side.most) for side in self._sides())
+        return drawn + self.drift() - self.omitted_variance() / 2
 
 
 class _Side:
@@ -182,6 +263,7 @@ class _Side:
     def __init__(self, sign: int, c: float, decay: float, index: float, cutoff: float) -> None:
         self.sign, self.c, self.decay, self.index = sign, c, decay, index
         self.least = a = abs(math.log1p(sign * cutoff))
+        self.most = a + 50 / decay  # beyond it, the density is under e^−50 of that at the cutoff
         self.knee = b = max(a, 1 / decay)
         span = math.log(b / a)
         self.power_mass = -math.expm1(-index * span) / index if index else span
@@ -196,27 +278,22 @@ class _Side:
         y = y[rng.random(y.size) < (self.knee / y) ** (1 + self.index)]
         return self.sign * np.concatenate([x, y])
 
-    def moment(self, power: int, low: float, high: float) -> float:
-        """∫z^power m(dz) over low < |J| < high, by Gauss–Legendre in log|J|."""
+    def integral(self, f: Callable[[Array], Array], low: float, high: float) -> float:
+        """f(J) times the Lévy density, over low < |J| < high, by Gauss–Legendre in log|J|."""
         nodes, weights = np.polynomial.legendre.leggauss(200)
         half = math.log(high / low) / 2
         x = low * np.exp(half * (nodes + 1))
         density = self.c * np.exp(-self.decay * x) * x**-self.index
-        return float(half * weights @ (np.expm1(self.sign * x) ** power * density))
-
-
-LAWS: dict[str, type[JumpLaw]] = {
-    "normal": Normal,
-    "exponential": Exponential,
-    "kou": Kou,
-    "tempered_stable": TemperedStable,
-    "scipy": Scipy,
-}
+        return float(half * weights @ (f(self.sign * x) * density))
 
 
 def jump_law(block: Any) -> JumpLaw:
     """The law that a `jumps` block names. In Python, `law` may be a frozen scipy.stats law."""
     if isinstance(block, JumpLaw):
+        if (
+            _built_in(block.law) and type(block) is not LAWS[block.law]
+        ):  # it would be stored as that
+            raise KeyProblem("law", _name_taken(type(block), block.law))
         return block
     if not isinstance(block, dict):
         raise ValueError("expected keys such as {law: normal, intensity: 1, sd: 0.1}")

@@ -10,6 +10,8 @@ import numpy as np
 
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array, ito_i3
+from jhmc.sampling.loops import terms
+from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.walk import Grid, Tick, Walk
 
@@ -18,12 +20,10 @@ def from_brownian(
     grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
 ) -> Array:
     """I4 and I5 from W and B, by (3.12). The jumps drop out."""
-    walk = Walk(grid, blocks, tick, prices=False)
-    out = np.empty((len(horizons), *walk.state.shape))
-    for row, (start, stop) in zip(out, pairwise([0, *map(grid.steps, horizons)]), strict=True):
-        walk.advance(stop - start)
-        row[:] = walk.integrals()
-    if not walk.scheme.has_dw:
+    walk = Walk(grid, blocks, terms.BROWNIAN, tick)
+    out = _sums(walk, horizons)
+    out[:, 4:] *= grid.dt**0.5
+    if not SCHEMES[grid.scheme].has_dw:
         _infer_w(out, grid.model, walk.Y_0, horizons)
     _add_b(out, grid.model, horizons, grid.seed, blocks)
     return _with_ito_i3(out, grid.model, walk.Y_0) if ito else out
@@ -33,18 +33,19 @@ def from_prices(
     grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
 ) -> Array:
     """I4 and I5 from price ratios less ΔL, as for Figure 3. The price itself would underflow."""
-    walk = Walk(grid, blocks, tick, prices=True)
-    ends, rows = [grid.steps(T) for T in horizons], []
-    I4, I5 = np.zeros((2, walk.state.shape[1]))
-    for slab in walk.slabs(ends):
-        term = np.expm1(slab.X, out=slab.X)
-        term -= slab.L
-        I4 += term.sum(axis=0)
-        term /= slab.Y[:-1]
-        I5 += term.sum(axis=0)
-        if slab.stop in ends:
-            rows.append(np.array([*walk.integrals()[:4], I4, I5]))
-    return _with_ito_i3(np.array(rows), grid.model, walk.Y_0) if ito else np.array(rows)
+    walk = Walk(grid, blocks, terms.PRICES, tick)
+    out = _sums(walk, horizons)
+    return _with_ito_i3(out, grid.model, walk.Y_0) if ito else out
+
+
+def _sums(walk: Walk, horizons: Sequence[float]) -> Array:
+    """Y_T, I1, I2, the sum form of I3 and the walk's last two sums, at each horizon."""
+    out = np.empty((len(horizons), *walk.values.shape))
+    for row, T in zip(out, horizons, strict=True):
+        walk.advance_to(walk.grid.steps(T))
+        row[:] = walk.values
+    out[:, 1:3] *= walk.grid.dt
+    return out
 
 
 def from_gridfree(

@@ -1,105 +1,188 @@
-"""Grid schemes for Y. To add one, write its step and constants here and list it in `SCHEMES`.
+"""Grid schemes. To add one, write its constants, step and recipe here, and list it in `SCHEMES`.
 
-A step is plain arithmetic, so that numpy can call it on a batch and numba can compile it for
-one path. It takes Y, √Y, a standard normal z, a gamma variate g and the scheme's constants c.
-It returns the next Y, its root, and u = √Y·ΔW/√h.
+A step is plain arithmetic with no `if`, so that numpy can call it on a batch and numba can compile
+it for one path. It takes Y, √Y, its recipe's variates and its constants, and gives the next Y and
+√Y. No variate's law depends on Y, so all are drawn ahead.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jhmc.model.parameters import Model
+from jhmc.sampling.arithmetic import Real, exp
+from jhmc.sampling.returns import BothEnds, LeftPoint, both_ends, left_point
+from jhmc.sampling.streams import LEAST_Y, Role, Variate
 
-Real = Any  # a float, or an array of them
-Constants = tuple[float, ...]
-Move = tuple[Real, Real, Real]
+Move = tuple[Real, Real]
 
-
-@dataclass(frozen=True)
-class Scheme:
-    step: Callable[[Real, Real, Real, Real, Constants], Move]
-    constants: Callable[[Model, float], Constants]
-    refusal: Callable[[Model, float], str | None]  # why it is not valid here
-    gamma_shape: Callable[[Model], float] | None = None  # of g, if the step uses it
-    has_dw: bool = True  # False where u is only inferred from the move of Y
+_Z = Variate(Role.W, "standard_normal")
+_E = Variate(Role.EXPONENTIAL, "standard_exponential")
 
 
-def implicit(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
+class Recipe(NamedTuple):
+    """A scheme for one model and step."""
+
+    step: Callable[[Real, Real, Real, Any], Move]
+    constants: tuple[float, ...]
+    variates: tuple[Variate, ...]  # the first is the normal that drives Y
+    log_return: Callable[[Real, Real, Real, Real, Real, Any], Real]
+    return_constants: tuple[float, ...]
+
+
+class Scheme(NamedTuple):
+    recipe: Callable[[Model, float], Recipe]
+    refusal: Callable[[Model, float], str | None] = lambda m, h: None  # why it is not valid here
+    has_dw: bool = True  # whether the first variate is ΔW/√h
+
+
+class Implicit(NamedTuple):
+    with_z: float
+    under_root: float
+    shrink: float
+
+
+def implicit(y: Real, root: Real, drawn: Real, c: Implicit) -> Move:
     """Alfonsi's drift-implicit scheme, the recursion of Section 6."""
-    a = c[0] * z + root
-    x = (a + np.sqrt(a * a + c[1])) * c[2]
-    return x * x, x, root * z
+    a = c.with_z * drawn[0] + root
+    x = (a + np.sqrt(a * a + c.under_root)) * c.shrink
+    return x * x, x
 
 
-def _implicit_constants(m: Model, h: float) -> Constants:
+def _implicit(m: Model, h: float) -> Recipe:
     under_root = (1 + m.kappa * h / 2) * (2 * m.theta * m.kappa - m.sigma**2 / 2) * h
-    return m.sigma / 2 * math.sqrt(h), under_root, 1 / (2 + m.kappa * h)
+    c = Implicit(m.sigma / 2 * math.sqrt(h), under_root, 1 / (2 + m.kappa * h))
+    return Recipe(implicit, c, (_Z,), left_point, LeftPoint.of(m, h))
 
 
-def truncated(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
+def _needs_feller(m: Model, h: float) -> str | None:
+    if m.feller_ratio >= 0.5 + 1e-12:
+        return None
+    return (
+        f"needs a Feller ratio above 0.5, not {m.feller_ratio:.4g}; "
+        "use chi2, which is exact at any ratio"
+    )
+
+
+class Euler(NamedTuple):
+    inflow: float
+    decay: float
+    with_z: float
+
+
+def truncated(y: Real, root: Real, drawn: Real, c: Euler) -> Move:
     """Euler's scheme. The MLE needs 1/Y, so a path fails where truncation would begin."""
-    u = root * z
-    y_next = c[0] + c[1] * y + c[2] * u
-    return y_next, np.sqrt(y_next), u
+    y_next = c.inflow + c.decay * y + c.with_z * (root * drawn[0])
+    return y_next, np.sqrt(y_next)
 
 
-def symmetrized(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
+def symmetrized(y: Real, root: Real, drawn: Real, c: Euler) -> Move:
     """Euler's scheme, reflected at 0."""
-    u = root * z
-    y_next = np.abs(c[0] + c[1] * y + c[2] * u)
-    return y_next, np.sqrt(y_next), u
+    y_next = np.abs(c.inflow + c.decay * y + c.with_z * (root * drawn[0]))
+    return y_next, np.sqrt(y_next)
 
 
-def _euler_constants(m: Model, h: float) -> Constants:
-    return m.theta * m.kappa * h, 1 - m.kappa * h, m.sigma * math.sqrt(h)
-
-
-def chi2(y: Real, root: Real, z: Real, g: Real, c: Constants) -> Move:
-    """The exact transition: a noncentral χ² with 2F degrees of freedom, of which z has one."""
-    a = c[0] * z + c[1] * root
-    y_next = a * a + c[2] * g
-    return y_next, np.sqrt(y_next), (y_next - c[3] - c[4] * y) * c[5]
-
-
-def _chi2_constants(m: Model, h: float) -> Constants:
-    decay, gone = math.exp(-m.kappa * h), -math.expm1(-m.kappa * h)
-    s = m.sigma**2 * gone / (4 * m.kappa)
-    # The surprise in Y, scaled so that u has variance Y to second order in h.
-    to_u = (1 + m.kappa * h / 2) / (m.sigma * math.sqrt(h))
-    return math.sqrt(s), math.sqrt(decay), 2 * s, m.theta * gone, decay, to_u
-
-
-def _needs_feller(least: float, wording: str) -> Callable[[Model, float], str | None]:
-    def refusal(m: Model, h: float) -> str | None:
-        if m.feller_ratio >= least:
-            return None
-        return f"needs a Feller ratio {wording}, not {m.feller_ratio:.4g}; use symmetrized"
-
-    return refusal
+def _euler(step: Callable[..., Move], m: Model, h: float) -> Recipe:
+    c = Euler(m.theta * m.kappa * h, 1 - m.kappa * h, m.sigma * math.sqrt(h))
+    return Recipe(step, c, (_Z,), left_point, LeftPoint.of(m, h))
 
 
 def _needs_stable_step(m: Model, h: float) -> str | None:
     return None if m.kappa * h < 2 else f"explodes unless dt < 2/kappa = {2 / m.kappa:.4g}"
 
 
+class Chi2(NamedTuple):
+    """Y′ = s·χ²(2F, λ), where s = σ²(1 − e^−κh)/(4κ) and λ = Y·e^−κh/s."""
+
+    root_s: float
+    twice_s: float
+    decay: float
+    root_decay: float
+    per_feller: float
+
+
+def chi2(y: Real, root: Real, drawn: Real, c: Chi2) -> Move:
+    """For F ≥ 1/2: χ²(2F, λ) = (Z + √λ)² + 2G, where G is gamma with the shape F − 1/2."""
+    a = c.root_s * drawn[0] + c.root_decay * root
+    y_next = a * a + c.twice_s * drawn[1]
+    return y_next, np.sqrt(y_next)
+
+
+def chi2_low(y: Real, root: Real, drawn: Real, c: Chi2) -> Move:
+    """For any F: χ²(2F, λ) = 2G + [λ > 2E]·((Z + √(λ − 2E))² + Z′²), where G has the shape F.
+
+    The usual recipe adds twice a Poisson number of mean λ/2 to the degrees of freedom. Here E is
+    that Poisson process's first arrival, and the arrivals after it make a χ²(2, λ − 2E).
+    """
+    z, other_z, arrival = drawn[0], drawn[1], drawn[2]
+    gamma = drawn[3] * exp(-c.per_feller * drawn[4])  # quicker than a shape under 1
+    left = c.decay * y - c.twice_s * arrival
+    a, b = c.root_s * z + np.sqrt(np.maximum(left, 0.0)), c.root_s * other_z
+    y_next = np.maximum(c.twice_s * gamma + (left > 0) * (a * a + b * b), LEAST_Y)
+    return y_next, np.sqrt(y_next)
+
+
+def _chi2(m: Model, h: float) -> Recipe:
+    F, decay, gone = m.feller_ratio, math.exp(-m.kappa * h), -math.expm1(-m.kappa * h)
+    s = m.sigma**2 * gone / (4 * m.kappa)
+    c = Chi2(math.sqrt(s), 2 * s, decay, math.sqrt(decay), 1 / F)
+    if F >= 0.5 - 1e-12:
+        gamma = Variate(Role.CHI2, "standard_gamma", (max(F - 0.5, 0.0),))
+        return Recipe(chi2, c, (_Z, gamma), both_ends, BothEnds.bridge(m, h))
+    variates = (
+        _Z,
+        Variate(Role.OTHER_NORMAL, "standard_normal"),
+        _E,
+        Variate(Role.CHI2, "standard_gamma", (F + 1,)),
+        Variate(Role.UNIFORM, "standard_exponential"),  # −log U
+    )
+    return Recipe(chi2_low, c, variates, both_ends, BothEnds.bridge(m, h))
+
+
+class Moments(NamedTuple):
+    """Given Y, the next Y has the mean inflow + decay·Y, and the variance least + slope·Y."""
+
+    inflow: float
+    decay: float
+    least: float
+    slope: float
+
+
+def qe(y: Real, root: Real, drawn: Real, c: Moments) -> Move:
+    """Andersen's scheme, which matches both moments: by a squared normal up to ψ = 3/2.
+
+    Beyond that, Y′ is exponential with probability 2/(ψ + 1), and otherwise 0.
+    """
+    mean = c.inflow + c.decay * y
+    psi = (c.least + c.slope * y) / (mean * mean)
+    # His a(b + Z)², in a form that holds as ψ tends to 0: a·b² is mean·central.
+    central = np.sqrt(1.0 - 0.5 * np.minimum(psi, 1.5))
+    a = np.sqrt(central) + np.sqrt(1.0 - central) * drawn[0]
+    stretch = 0.5 * (psi + 1.0)
+    exponential = (drawn[1] * stretch < 1.0) * stretch * drawn[2]
+    y_next = mean * ((psi <= 1.5) * (a * a) + (psi > 1.5) * exponential)
+    return y_next, np.sqrt(y_next)
+
+
+def _qe(m: Model, h: float) -> Recipe:
+    decay, gone = math.exp(-m.kappa * h), -math.expm1(-m.kappa * h)
+    spread = m.sigma**2 * gone / m.kappa
+    c = Moments(m.theta * gone, decay, spread * m.theta * gone / 2, spread * decay)
+    variates = _Z, Variate(Role.UNIFORM, "random"), _E
+    return Recipe(qe, c, variates, both_ends, BothEnds.trapezoid(m, h))
+
+
 SCHEMES = {
-    "implicit": Scheme(implicit, _implicit_constants, _needs_feller(0.5 + 1e-12, "above 0.5")),
-    "truncated": Scheme(truncated, _euler_constants, _needs_stable_step),
-    "symmetrized": Scheme(symmetrized, _euler_constants, _needs_stable_step),
-    "chi2": Scheme(
-        chi2,
-        _chi2_constants,
-        _needs_feller(0.5 - 1e-12, "of at least 0.5"),
-        gamma_shape=lambda m: max(m.feller_ratio - 0.5, 0.0),
-        has_dw=False,
-    ),
+    "implicit": Scheme(_implicit, _needs_feller),
+    "truncated": Scheme(partial(_euler, truncated), _needs_stable_step),
+    "symmetrized": Scheme(partial(_euler, symmetrized), _needs_stable_step),
+    "chi2": Scheme(_chi2, has_dw=False),
+    "qe": Scheme(_qe, has_dw=False),
 }
 
 
 def closest_to_exact(m: Model) -> str:
-    """The scheme to take where a user names none and Y may come near 0."""
-    return "chi2" if m.feller_ratio >= 0.5 else "symmetrized"
+    return "chi2"

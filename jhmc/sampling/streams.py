@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
+
+LEAST_Y = 1e-300  # Y is positive, but at a low Feller ratio it can underflow
 
 
 class Role(IntEnum):
@@ -17,6 +20,18 @@ class Role(IntEnum):
     START = 4  # a stationary Y_0
     NOISE = 5  # on observed prices; keyed by the path
     ESTIMATOR = 6  # for an estimator's own use
+    EXPONENTIAL = 7  # these three are for schemes that need more than W and CHI2
+    UNIFORM = 8
+    OTHER_NORMAL = 9
+    SMALL_JUMPS = 10  # the Brownian part of L
+
+
+class Variate(NamedTuple):
+    """One draw for each path and step, from a stream of its own."""
+
+    role: Role
+    law: str  # a method of numpy's Generator
+    arguments: tuple[float, ...] = ()
 
 
 def stream(seed: int, role: Role, block: int) -> np.random.Generator:
@@ -31,7 +46,7 @@ def starts(model: Model, seed: int, blocks: range, size: int) -> Array | float:
         return model.y0
     F = model.feller_ratio
     drawn = [stream(seed, Role.START, block).standard_gamma(F, size) for block in blocks]
-    return np.concatenate(drawn) * (model.theta / F)
+    return np.maximum(np.concatenate(drawn) * (model.theta / F), LEAST_Y)
 
 
 def batches(paths: range, block: int, most: int) -> Iterator[tuple[range, slice]]:

@@ -13,7 +13,7 @@ import jhmc
 from jhmc.model.jumps import Normal
 from jhmc.model.statistics import STATISTICS
 from jhmc.sampling import integrals
-from jhmc.sampling.loops.terms import BLOCK
+from jhmc.sampling.loops.terms import BLOCK, BROWNIAN
 from jhmc.sampling.paths import observe
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, batches, stream
@@ -60,8 +60,8 @@ def test_the_loops_follow_the_papers_recursion(engine, scheme, model):
         integrals.from_prices(grid, [3, 7], i, range(1, 2), lambda: None)[1] for i in (0, 1)
     )
     brownian = integrals.from_brownian(grid, [3, 7], False, range(1, 2), lambda: None)[1]
-    walk = Walk(grid, range(1, 2), lambda: None, prices=False)
-    walk.advance(n)
+    walk = Walk(grid, range(1, 2), BROWNIAN, lambda: None)
+    walk.advance_to(n)
     for p, seen in enumerate(observe(grid, 7, h, range(BLOCK, BLOCK + 5), ["log_S", "J", "L"])):
         jumps = np.diff(seen["J"]), np.diff(seen["L"])
         y, I, S = section_6(scheme, model, h, dW[:, p], dB[:, p], *jumps)
@@ -72,7 +72,7 @@ def test_the_loops_follow_the_papers_recursion(engine, scheme, model):
         assert seen["log_S"][-1] == pytest.approx(math.log(S))
         _, I, _ = section_6(scheme, model, h, dW[:, p], 0 * dB[:, p], *jumps)
         W = np.array([I["brownian I4"] - model.mu * 7, I["brownian I5"] - model.mu * I["I2"]])
-        np.testing.assert_allclose(walk.integrals()[4:, p], W / model.rho, rtol=1e-7)
+        np.testing.assert_allclose(h**0.5 * walk.values[4:, p], W / model.rho, rtol=1e-7)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

@@ -1,42 +1,55 @@
 """The numpy loop: one step at a time, on many blocks of paths at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from jhmc.model.statistics import Array
-from jhmc.sampling.loops.terms import BLOCK, Coefficients, Streams, log_return, summands
-from jhmc.sampling.schemes import Scheme
+from jhmc.sampling.loops.terms import BLOCK, Tally
+from jhmc.sampling.schemes import Recipe
+from jhmc.sampling.streams import Variate, stream
 
-_AHEAD = 32  # steps drawn in one call: enough to hide the call, few enough to stay in cache
+
+def source(variate: Variate, seed: int, blocks: range) -> Callable[[Array], None]:
+    laws = [getattr(stream(seed, variate.role, block), variate.law) for block in blocks]
+
+    def fill(out: Array) -> None:
+        size = (len(out), BLOCK)
+        np.concatenate([law(*variate.arguments, size=size) for law in laws], axis=1, out=out)
+
+    return fill
 
 
-def loop(
-    scheme: Scheme,
-    k: Coefficients,
-    streams: list[Streams],
-    state: Array,
-    n: int,
-    Y: Array | None,
-    X: Array | None,
-) -> None:
-    y, *sums = state
-    root = np.sqrt(y)
-    for first in range(0, n, _AHEAD):
-        size = (min(_AHEAD, n - first), BLOCK)
-        z = _joined(s.w.standard_normal(size) for s in streams)
-        g = _joined(s.gamma.standard_gamma(k.shape, size) for s in streams if s.gamma)
-        b = _joined(s.b.standard_normal(size) for s in streams if s.b)
-        for i in range(size[0]):
-            y_next, root_next, u = scheme.step(y, root, z[i], g[i], k.c)
-            for total, term in zip(sums, summands(y, y_next, u), strict=True):
-                total += term
-            if Y is not None and X is not None:
-                Y[first + i], X[first + i] = y_next, log_return(y, root, u, b[i], k.d)
+def loop(recipe: Recipe, tally: Tally) -> Callable[..., None]:
+    def steps(
+        c: tuple[float, ...],
+        d: tuple[float, ...],
+        state: Array,
+        width: int,
+        draws: Array,
+        jumps: Array,
+        start: int,
+        stop: int,
+        seen: Array,
+        every: int,
+    ) -> None:
+        # numpy is several times faster on numbers than on arrays of one number.
+        moving = slice(width) if width > 1 else 0
+        kept = slice(width - seen.shape[1], width) if width > 1 else ()
+        root, y, *sums = state[:, moving]
+        for i in range(start, stop):
+            drawn, jumped = draws[:, i - start, moving], jumps[:, i % jumps.shape[1], moving]
+            y_next, root_next = recipe.step(y, root, drawn, c)
+            x = 0.0
+            if tally.prices:
+                x = recipe.log_return(y, root, y_next, drawn[0], drawn[-1], d) + jumped[0]
+            for row, term in enumerate(tally.terms(y, root, y_next, drawn[0], x, jumped)):
+                sums[row] += term
             y, root = y_next, root_next
-    state[0] = y
+            if (i + 1) % every == 0:
+                for into, value in zip(seen, (y, *sums), strict=False):
+                    into[:, (i + 1) // every] = value[kept]
+        for into, value in zip(state, (root, y, *sums), strict=True):
+            into[moving] = value
 
-
-def _joined(blocks: Iterable[Array]) -> Array:
-    drawn = list(blocks)
-    return np.concatenate(drawn, axis=1) if drawn else np.zeros(_AHEAD)
+    return steps

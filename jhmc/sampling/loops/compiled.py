@@ -1,83 +1,88 @@
-"""The numba loop: the same functions, fused for one block of paths and cached on disk."""
+"""The numba loop: the same functions, fused and vectorised over one block of paths."""
 
-import hashlib
-import inspect
-import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
 
+from jhmc.compiling import Function, compiled
 from jhmc.model.statistics import Array
-from jhmc.sampling import schemes
-from jhmc.sampling.loops import terms
-from jhmc.sampling.loops.terms import BLOCK, Coefficients, Streams, log_return, summands
-from jhmc.sampling.schemes import SCHEMES, Scheme
+from jhmc.sampling.loops import batched
+from jhmc.sampling.loops.terms import BLOCK, Tally
+from jhmc.sampling.schemes import Recipe
+from jhmc.sampling.streams import Variate, stream
 
-for _function in (summands, log_return, *(scheme.step for scheme in SCHEMES.values())):
-    # numpy's error model gives inf for 1/0, where Python's would stop the loop vectorising.
-    register_jitable(error_model="numpy")(_function)
-
-_building = threading.Lock()
+_CHECKED_DRAWS = 30_000  # they reach the normal's tail, its rarest branch, 8 times
 
 
-def loop(
-    scheme: Scheme,
-    k: Coefficients,
-    streams: list[Streams],
-    state: Array,
-    n: int,
-    Y: Array | None,
-    X: Array | None,
-) -> None:
-    with _building:
-        kernel = _kernel(scheme.step, "sums" if Y is None else "prices")
-    (block,) = streams
-    kernel(*k, *block, state, n, Y, X)
+def source(variate: Variate, seed: int, blocks: range) -> Callable[[Array], None]:
+    (block,) = blocks
+    if not matches_numpy(variate):
+        return batched.source(variate, seed, blocks)
+    return _inline(variate, stream(seed, variate.role, block))
 
 
 @cache
-def _kernel(step: Callable[..., Any], use: str) -> Callable[..., None]:
-    # numba compiles a version for each pattern of None, and drops the branches that it rules out.
-    def kernel(
-        c: Any, d: Any, shape: float, w: Any, gamma: Any, b: Any, state: Any, n: int, Y: Any, X: Any
-    ) -> None:
-        z, g, normal_b = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
-        # A local array of known shape lets the compiler vectorise over the paths.
-        s = np.empty((6, BLOCK))
-        for row in range(6):
-            for p in range(BLOCK):
-                s[row, p] = state[row, p]
-        roots = np.empty(BLOCK)
-        for p in range(BLOCK):
-            roots[p] = np.sqrt(s[0, p])
-        for i in range(n):
-            for p in range(BLOCK):
-                z[p] = w.standard_normal()
-            if gamma is not None:
-                for p in range(BLOCK):
-                    g[p] = gamma.standard_gamma(shape)
-            if b is not None:
-                for p in range(BLOCK):
-                    normal_b[p] = b.standard_normal()
-            for p in range(BLOCK):
-                y, root = s[0, p], roots[p]
-                y_next, roots[p], u = step(y, root, z[p], g[p], c)
-                added = summands(y, y_next, u)
-                for row in range(5):
-                    s[row + 1, p] += added[row]
-                s[0, p] = y_next
-                if Y is not None:
-                    Y[i, p], X[i, p] = y_next, log_return(y, root, u, normal_b[p], d)
-        for row in range(6):
-            for p in range(BLOCK):
-                state[row, p] = s[row, p]
+def matches_numpy(variate: Variate) -> bool:
+    """Whether the inline draws are numpy's, whose algorithms and tables may change."""
+    ours, rng = np.empty((1, _CHECKED_DRAWS)), stream(0, variate.role, 0)
+    try:
+        _inline(variate, rng)(ours)
+    except (ImportError, KeyError):  # the tables have moved, or the law has no inline form
+        return False
+    return np.array_equal(ours, getattr(rng, variate.law)(*variate.arguments, size=ours.shape))
 
-    # numba's cache watches this file alone, so the name carries the source of the others. It also
-    # carries the use, so that workers compiling different versions never write to the same file.
-    source = hashlib.sha256((inspect.getsource(schemes) + inspect.getsource(terms)).encode())
-    kernel.__qualname__ = f"{step.__name__}_{use}_{source.hexdigest()[:12]}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(kernel)
+
+def _inline(variate: Variate, rng: np.random.Generator) -> Callable[[Array], None]:
+    from jhmc.sampling.loops import variates
+
+    words = rng.bit_generator.state["state"]["state"]  # a copy
+    return partial(variates.filler(variate.law, *variate.arguments), words, variate.arguments)
+
+
+def loop(recipe: Recipe, tally: Tally) -> Function:
+    return _kernel(recipe.step, recipe.log_return, tally)
+
+
+@cache
+def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
+    terms, count, prices = tally.terms, tally.sums, tally.prices
+
+    def steps(
+        c: Any,
+        d: Any,
+        state: Any,
+        width: int,
+        draws: Any,
+        jumps: Any,
+        start: int,
+        stop: int,
+        seen: Any,
+        every: int,
+    ) -> None:
+        # Rows at a known distance cannot overlap, which lets the compiler vectorise over paths.
+        s = state.flat
+        due = start // every + 1
+        for i in range(start, stop):
+            ahead, within = max(i - start, 0), max(i % jumps.shape[1], 0)
+            for p in range(width):
+                root, y = s[p], s[BLOCK + p]
+                drawn, jumped = draws.T[p, ahead], jumps.T[p, within]
+                y_next, root_next = step(y, root, drawn, c)
+                x = 0.0
+                if prices:
+                    x = log_return(y, root, y_next, drawn[0], drawn[-1], d) + jumped[0]
+                added = terms(y, root, y_next, drawn[0], x, jumped)
+                s[p], s[BLOCK + p] = root_next, y_next
+                for row in range(count):
+                    s[(row + 2) * BLOCK + p] += added[row]
+            if i + 1 == due * every:
+                first = width - seen.shape[1]
+                for row in range(seen.shape[0]):
+                    for p in range(seen.shape[1]):
+                        seen[row, p, due] = state[row + 1, first + p]
+                due += 1
+
+    variant = f"{step.__name__}_{log_return.__name__}_{terms.__name__}"
+    return compiled(steps, [step, log_return, terms], variant, _nrt=False)

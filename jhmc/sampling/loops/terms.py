@@ -1,50 +1,55 @@
-"""What a step adds to a path, whatever the scheme. Both loops call these."""
+"""What a step adds to a path's sums, whatever the scheme. Both loops call these.
 
-import math
+Each function takes Y and √Y at the step's start, Y at its end, the normal z that drove it, its log
+return x, and its jumps: their part in x, ΔL and ΣJ.
+"""
+
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from jhmc.model.parameters import Model
-from jhmc.model.statistics import Array
-from jhmc.sampling.schemes import Constants, Real, Scheme
+from jhmc.sampling.arithmetic import Real, expm1
 
 BLOCK = 80  # paths that share their streams; changing it changes every path
 
+Terms = tuple[Real, ...]
 
-def summands(y: Real, y_next: Real, u: Real) -> tuple[Real, Real, Real, Real, Real]:
+
+class Tally(NamedTuple):
+    """What a walk sums."""
+
+    terms: Callable[[Real, Real, Real, Real, Real, Real], Terms]
+    sums: int  # one for each term
+    jump_layers: int  # it reads the first so many of the jumps
+
+    @property
+    def prices(self) -> bool:
+        return self.jump_layers > 0
+
+
+def brownian(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
     """Section 6's terms of I1/h, I2/h, I3, ∫√Y dW/√h and ∫dW/√Y/√h."""
+    return five_terms(y, y_next, root * z)
+
+
+def prices(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
+    """Section 6's terms of I1/h, I2/h, I3, I4 and I5."""
+    return five_terms(y, y_next, expm1(x) - jumps[1])
+
+
+def five_terms(y: Real, y_next: Real, gain: Real) -> Terms:
     inverse = 1.0 / y
-    return y, inverse, (y_next - y) * inverse, u, u * inverse
+    return y, inverse, (y_next - y) * inverse, gain, gain * inverse
 
 
-def log_return(y: Real, root: Real, u: Real, b: Real, d: Constants) -> Real:
-    """(μ − Y/2)h + √Y(ρΔW + √(1−ρ²)ΔB), where ΔB = b√h: (1.6) without its jumps."""
-    return d[0] - d[1] * y + d[2] * u + d[3] * root * b
+def log_price(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
+    return (x,)
 
 
-def return_constants(m: Model, h: float) -> Constants:
-    return m.mu * h, h / 2, m.rho * math.sqrt(h), math.sqrt((1 - m.rho**2) * h)
+def whole_path(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
+    return x, jumps[1], jumps[2]
 
 
-class Streams(NamedTuple):
-    """A block's generators. None where the scheme or the observer has no use for one."""
-
-    w: np.random.Generator
-    gamma: np.random.Generator | None
-    b: np.random.Generator | None
-
-
-class Coefficients(NamedTuple):
-    c: Constants  # of the scheme's step
-    d: Constants  # of `log_return`
-    shape: float  # of the gamma variates
-
-
-# loop(scheme, coefficients, streams, state, n, Y, X) takes n steps in place. The rows of `state`
-# are Y and the five sums. Where Y and X are given, they receive each new Y and log return.
-Loop = Callable[
-    [Scheme, Coefficients, list[Streams], Array, int, Array | None, Array | None],
-    None,
-]
+BROWNIAN = Tally(brownian, sums=5, jump_layers=0)
+PRICES = Tally(prices, sums=5, jump_layers=2)
+LOG_PRICE = Tally(log_price, sums=1, jump_layers=1)
+WHOLE_PATH = Tally(whole_path, sums=3, jump_layers=3)

@@ -1,0 +1,30 @@
+"""Rough guesses at the loops' speed, for planning. No path depends on them."""
+
+from jhmc.sampling.schemes import SCHEMES
+from jhmc.sampling.streams import Variate
+from jhmc.sampling.walk import Grid
+
+# In ns, from benchmarks/loops.py on an AMD Zen 5.
+_COSTS = {
+    "numba": {"step": 1.0, "price": 1.5, "draw": 1.2, "gamma": 4.0, "small gamma": 22.0},
+    "numpy": {"step": 5.0, "price": 8.0, "draw": 8.0, "gamma": 16.0, "small gamma": 33.0},
+}
+_JUMP = 40.0
+
+
+def nanoseconds(grid: Grid, prices: bool) -> float:
+    """For one path and step, in a full batch."""
+    cost = _COSTS[grid.engine]
+    variates = SCHEMES[grid.scheme].recipe(grid.model, grid.dt).variates
+    total = cost["step"] + sum(cost[_kind(variate)] for variate in variates)
+    if prices:
+        total += cost["price"] + cost["draw"]
+    if prices and grid.jumps:
+        total += _JUMP * grid.jumps.rate() * grid.dt
+    return total
+
+
+def _kind(variate: Variate) -> str:
+    if variate.law != "standard_gamma":
+        return "draw"
+    return "small gamma" if variate.arguments[0] < 1 else "gamma"
