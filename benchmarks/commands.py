@@ -18,7 +18,7 @@ from pathlib import Path
 
 import jhmc
 from benchmarks.plain import best, plain_loop
-from jhmc.config.study import load_study
+from jhmc.config.load import load_study
 
 ROOT = Path(__file__).parents[1]
 MODEL = {"theta": 0.09, "kappa": 1.7, "mu": 0.03, "sigma": 0.31, "rho": -0.45}

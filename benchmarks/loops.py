@@ -16,7 +16,7 @@ import psutil
 
 import jhmc
 from benchmarks.plain import best, plain_loop
-from jhmc.config.study import load_study
+from jhmc.config.load import load_study
 from jhmc.sampling.gridfree.sampler import GridFree
 
 PATHS, STEPS, H = 4000, 30_000, 0.01

@@ -4,6 +4,11 @@ from .data.estimate import estimate as estimate
 from .data.estimate import estimate_files as estimate_files
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .estimators.contract import Estimate as Estimate
+from .estimators.registry import estimator as estimator
+from .estimators.registry import load_plugin as load_plugin
+from .model.jumps import CompoundPoisson as CompoundPoisson
+from .model.jumps import JumpLaw as JumpLaw
 from .model.parameters import Model as Model
 from .model.statistics import Statistics as Statistics
 from .paper.check import check as check

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAPER = {"theta": 2, "kappa": 0.5, "mu": "1 - sqrt(e)", "sigma": 0.2, "rho": 0.5, "y0": 1}
 SUBCRITICAL = jhmc.Model(**PAPER)
 CRITICAL = jhmc.Model(**PAPER | {"sigma": "sqrt(2)"})
+MARKET = {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.4, "rho": -0.7}
 GRID = {"scheme": "implicit", "dt": 0.01}
 
 

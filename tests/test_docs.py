@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from jhmc.analysis.measures import MEASURES
+from jhmc.config.load import load_study
 from jhmc.config.shipped import shipped
-from jhmc.config.study import load_study
 from jhmc.model.jumps import LAWS
 from jhmc.sampling.schemes import SCHEMES
 from tests.support import ENVIRONMENT, ROOT

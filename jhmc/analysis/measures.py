@@ -1,132 +1,103 @@
-"""Measures of a sample, each with a Monte Carlo standard error that assumes no normal law.
-
-To add one, write a function here and put `@marginal` or `@joint` above it.
-"""
+"""The measures of a sample. To add one, write a function here under `@marginal` or `@joint`."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jhmc.analysis.run import Part, Sample
+from jhmc.analysis import mcse
+from jhmc.analysis.errors import Errors
+from jhmc.analysis.mcse import Measured, mean, quantile, root, share
+from jhmc.analysis.sample import Sample
+from jhmc.errors import InputError, unknown
 from jhmc.model.parameters import DRIFT
-from jhmc.model.statistics import Array
-from jhmc.theory import intervals, limits
-from jhmc.theory.intervals import Z95
+from jhmc.store.chunks import EVENT
+from jhmc.theory import limits
+
+PAPER = ("relative_error", "median_abs_relative_error")
 
 _KS_POINTS = 20_000  # order statistics at which the distance is taken; it is within 1/20,000
 
-
-class Figure(NamedTuple):
-    value: float
-    mcse: float
-
-
-class Errors:
-    """One parameter's errors (estimate minus truth), over the paths that give an estimate."""
-
-    def __init__(self, sample: Sample, name: str) -> None:
-        self.sample, self.name = sample, name
-        self.truth: float = getattr(sample.model, name)
-        estimates = sample.estimates[name]
-        self.x = estimates[~np.isnan(estimates)]
-        self.x -= self.truth
-
-    def column(self, column: Callable[[Part], NDArray[Any]]) -> Array:
-        return self.sample.usable(self.name, column)
-
-    @cached_property
-    def ordered(self) -> Array:
-        return np.sort(self.x)
-
-    @cached_property
-    def dominated(self) -> bool:
-        """Whether a few paths decide the moments, so that they and their MCSEs are unreliable."""
-        # θ̂ divides by κ̂ and has no mean. That shows once κ̂ can come near 0, whether or not this
-        # sample happens to hold one of the huge values.
-        ratio = self.name == "theta" and self.sample.method.observe != "price_only"
-        if ratio and (self.sample.estimates["kappa"] < self.sample.model.kappa / 4).any():
-            return True
-        few, squares = 1 + self.x.size // 2000, self.x**2
-        squares.partition(-few)
-        return self.x.size >= 30 and bool(squares[-few:].sum() > squares.sum() / 2)
-
-
-Marginal = Callable[[Errors], Figure | None]
-Joint = Callable[[Sample], Iterator[tuple[str, Figure, int]]]  # its label, figure and n
+Function = Callable[[Errors], Measured]
+Applies = Callable[[Sample, str], Any]  # to that output of that sample
 
 
 @dataclass(frozen=True)
 class Measure:
     title: str
-    formula: tuple[str, str] | None  # as plain text and as LaTeX
-    marginal: Marginal | None = None
-    joint: Joint | None = None
-    moment: bool = False  # an average that a few paths can dominate
+    function: Function
+    applies: Applies
+    joint: tuple[str, ...] = ()  # the sets of outputs that it is of; with none, each by itself
+    formula: tuple[str, str] | None = None  # as plain text and as LaTeX
     target: float | None = None  # what a perfect estimator would give
+    moment: bool = False  # an average that a few paths can dominate
+    share: bool = False  # of the paths
+    limit: bool = False  # it compares with the limit theorems
+    over: str | None = ""  # the paths with a value, or with this part of it; None: every path
 
 
 MEASURES: dict[str, Measure] = {}
 
 
+def has_truth(s: Sample, name: str) -> bool:
+    return name in s.about.truths
+
+
+def always(s: Sample, name: str) -> bool:
+    return True
+
+
 def marginal(
-    name: str, title: str, formula: tuple[str, str] | None = None, **traits: Any
-) -> Callable[[Marginal], Marginal]:
-    def register(function: Marginal) -> Marginal:
-        MEASURES[name] = Measure(title, formula, marginal=function, **traits)
+    name: str, title: str, applies: Applies = has_truth, **traits: Any
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        MEASURES[name] = Measure(title, function, applies, **traits)
         return function
 
     return register
 
 
-def joint(name: str, title: str, **traits: Any) -> Callable[[Joint], Joint]:
-    def register(function: Joint) -> Joint:
-        MEASURES[name] = Measure(title, None, joint=function, **traits)
-        return function
-
-    return register
-
-
-def mean(x: NDArray[Any]) -> Figure:
-    spread = float(x.std(ddof=1)) if x.size > 1 else math.nan
-    return Figure(float(x.mean()), spread / math.sqrt(x.size))
+def joint(
+    name: str,
+    title: str,
+    applies: Applies = always,
+    of: Iterable[str] = ("theta,kappa",),
+    **traits: Any,
+) -> Callable[[Function], Function]:
+    return marginal(name, title, applies, joint=tuple(of), **traits)
 
 
-def share(x: NDArray[Any]) -> Figure:
-    p = float(x.mean())
-    return Figure(p, math.sqrt(p * (1 - p) / x.size))
+def measure_names(measures: str | Iterable[str]) -> list[str]:
+    names = [n.strip() for n in (measures.split(",") if isinstance(measures, str) else measures)]
+    if names == ["all"]:
+        return list(MEASURES)
+    for name in names:
+        if name not in MEASURES:
+            raise InputError(unknown("measure", name, MEASURES))
+    if "covariance" in names:
+        names.insert(names.index("covariance") + 1, "limit_covariance")
+    return list(dict.fromkeys(names))
 
 
-def quantile(x: Array, p: float) -> Figure:
-    """Its MCSE comes from the distribution-free 95% interval. `x` is used up."""
-    reach = Z95 * math.sqrt(p * (1 - p) / x.size)
-    at = max(p - reach, 0), p, min(p + reach, 1)
-    low, value, high = np.quantile(x, at, overwrite_input=True).tolist()
-    mcse = (high - low) / (at[2] - at[0]) * reach / Z95
-    return Figure(value, mcse if x.size > 1 else math.nan)
+def _nonzero_truth(s: Sample, name: str) -> bool:
+    return bool(s.about.truths.get(name))
 
 
-def _root(square: Figure) -> Figure:
-    root = math.sqrt(square.value)
-    return Figure(root, square.mcse / (2 * root) if root else math.nan)
-
-
-def _relative(figure: Figure, e: Errors) -> Figure | None:
-    return Figure(abs(figure.value / e.truth), figure.mcse / abs(e.truth)) if e.truth else None
+def _relative(measured: Measured, e: Errors) -> Measured:
+    return measured.scaled(math.copysign(1 / e.truth, measured.value))
 
 
 @marginal(
     "relative_error",
     "Relative error",
-    ("|mean estimate − truth| / |truth|", r"|\operatorname{mean}\hat\psi-\psi|/|\psi|"),
+    _nonzero_truth,
+    formula=("|mean estimate − truth| / |truth|", r"|\operatorname{mean}\hat\psi-\psi|/|\psi|"),
     moment=True,
 )
-def relative_error(e: Errors) -> Figure | None:
+def relative_error(e: Errors) -> Measured:
     """The measure of Table 1. It is a relative bias, and says nothing of the spread."""
     return _relative(mean(e.x), e)
 
@@ -134,24 +105,36 @@ def relative_error(e: Errors) -> Figure | None:
 @marginal(
     "median_abs_relative_error",
     "Median absolute relative error",
-    ("median |estimate − truth| / |truth|", r"\operatorname{median}|\hat\psi-\psi|/|\psi|"),
+    _nonzero_truth,
+    formula=("median |estimate − truth| / |truth|", r"\operatorname{median}|\hat\psi-\psi|/|\psi|"),
 )
-def median_abs_relative_error(e: Errors) -> Figure | None:
+def median_abs_relative_error(e: Errors) -> Measured:
     return _relative(quantile(np.abs(e.x), 0.5), e)
 
 
-@marginal("mean_abs_relative_error", "Mean absolute relative error", moment=True)
-def mean_abs_relative_error(e: Errors) -> Figure | None:
+@marginal("mean_abs_relative_error", "Mean absolute relative error", _nonzero_truth, moment=True)
+def mean_abs_relative_error(e: Errors) -> Measured:
     return _relative(mean(np.abs(e.x)), e)
 
 
+@marginal("mean", "Mean", always, moment=True)
+def mean_estimate(e: Errors) -> Measured:
+    return mean(e.values)
+
+
+@marginal("median", "Median", always)
+def median_estimate(e: Errors) -> Measured:
+    error = quantile(e.x, 0.5, e.ordered)
+    return error._replace(value=error.value + e.truth)
+
+
 @marginal("bias", "Bias", moment=True, target=0)
-def bias(e: Errors) -> Figure:
+def bias(e: Errors) -> Measured:
     return mean(e.x)
 
 
-def _quantile_of_errors(p: float) -> Marginal:
-    return lambda e: quantile(e.ordered.copy(), p)
+def _quantile_of_errors(p: float) -> Function:
+    return lambda e: quantile(e.x, p, e.ordered)
 
 
 marginal("median_error", "Median error", target=0)(_quantile_of_errors(0.5))
@@ -161,124 +144,171 @@ for _percent in (5, 25, 75, 95):
     )
 
 
-@marginal("sd", "Standard deviation", moment=True)
-def sd(e: Errors) -> Figure | None:
-    return _root(_covariance(e.x, e.x)) if e.x.size > 1 else None
+@marginal("below_truth", "Share of estimates below the truth", target=0.5, share=True)
+def below_truth(e: Errors) -> Measured:
+    return share(e.x < 0)
+
+
+@marginal("sd", "Standard deviation", always, moment=True)
+def sd(e: Errors) -> Measured:
+    return root(mcse.covariance(e.x, e.x)) if e.x.size > 1 else mcse.NOTHING
 
 
 @marginal("rmse", "Root mean squared error", moment=True)
-def rmse(e: Errors) -> Figure:
-    return _root(mean(e.x**2))
+def rmse(e: Errors) -> Measured:
+    return root(mean(e.x**2))
 
 
-@marginal("model_se", "Mean model standard error", moment=True)
-def model_se(e: Errors) -> Figure:
-    return mean(e.column(lambda part: part.se(e.name)))
+@marginal(
+    "model_se", "Mean model standard error", lambda s, n: s.has(f"{n}_se"), over="_se", moment=True
+)
+def model_se(e: Errors) -> Measured:
+    return mean(*e.columns(f"{e.name}_se"))
 
 
-@marginal("coverage", "Coverage of the 95% interval", target=0.95)
-def coverage(e: Errors) -> Figure:
-    def covered(part: Part) -> NDArray[np.bool_]:
-        low, high = part.interval(e.name)
-        return (low <= e.truth) & (e.truth <= high)
-
-    return share(e.column(covered))
+def _has_interval(s: Sample, name: str) -> bool:
+    return s.has(f"{name}_low") and s.has(f"{name}_high")
 
 
-@marginal("interval_width", "Mean width of the 95% interval", moment=True)
-def interval_width(e: Errors) -> Figure:
-    return mean(e.column(lambda part: -np.subtract(*part.interval(e.name))))
+def _can_cover(s: Sample, name: str) -> bool:
+    return has_truth(s, name) and _has_interval(s, name)
 
 
-@marginal("ks", "Kolmogorov distance to the limit law", target=0)
-def ks(e: Errors) -> Figure | None:
+@marginal(
+    "coverage", "Coverage of the 95% interval", _can_cover, over="_low", target=0.95, share=True
+)
+def coverage(e: Errors) -> Measured:
+    low, high = e.interval
+    return share((low <= e.truth) & (e.truth <= high))
+
+
+@marginal(
+    "miss_below",
+    "Share of intervals below the truth",
+    _can_cover,
+    over="_low",
+    target=0.025,
+    share=True,
+)
+def miss_below(e: Errors) -> Measured:
+    return share(e.interval[1] < e.truth)
+
+
+@marginal(
+    "miss_above",
+    "Share of intervals above the truth",
+    _can_cover,
+    over="_low",
+    target=0.025,
+    share=True,
+)
+def miss_above(e: Errors) -> Measured:
+    return share(e.interval[0] > e.truth)
+
+
+def _widths(e: Errors) -> Any:
+    low, high = e.interval
+    return np.where(np.isfinite(low) & np.isfinite(high), high - low, np.inf)
+
+
+@marginal(
+    "interval_width", "Mean width of the 95% interval", _has_interval, over="_low", moment=True
+)
+def interval_width(e: Errors) -> Measured:
+    return mean(_widths(e))
+
+
+@marginal("median_width", "Median width of the 95% interval", _has_interval, over="_low")
+def median_width(e: Errors) -> Measured:
+    return quantile(_widths(e), 0.5)
+
+
+@marginal(
+    "unbounded", "Share of intervals with an infinite end", _has_interval, over="_low", share=True
+)
+def unbounded(e: Errors) -> Measured:
+    return share(np.isinf(_widths(e)))
+
+
+def _has_limit(s: Sample, name: str) -> bool:
+    return s.model.feller_ratio >= 1 and {*name.split(",")} <= {*DRIFT}
+
+
+@marginal("ks", "Kolmogorov distance to the limit law", _has_limit, target=0, limit=True)
+def ks(e: Errors) -> Measured:
     """The MCSE is that of the empirical distribution function where the gap is widest."""
     model, n = e.sample.model, e.x.size
-    if e.name not in DRIFT or model.feller_ratio < 1:
-        return None
     ranks = np.linspace(0, n - 1, min(n, _KS_POINTS)).round().astype(int)
     factor = limits.normalisers(model, e.sample.T)[DRIFT.index(e.name)]
     limit = limits.limit_law(model, e.name).cdf(factor * e.ordered[ranks])
-    gaps = np.maximum((ranks + 1) / n - limit, limit - ranks / n)
-    p = (ranks[gaps.argmax()] + 0.5) / n
-    return Figure(float(gaps.max()), math.sqrt(p * (1 - p) / n))
+    above, below = (ranks + 1) / n - limit, limit - ranks / n
+    widest = np.maximum(above, below).argmax()
+    p, at = (ranks[widest] + 0.5) / n, e.ordered[ranks[widest]]
+    gap = Measured(0.0, math.sqrt(p * (1 - p) / n), lambda: e.x <= at)
+    gap = gap.scaled(1 if above[widest] >= below[widest] else -1)
+    return gap._replace(value=float(max(above[widest], below[widest])))
 
 
-def _share_of(label: str, event: NDArray[Any]) -> Iterator[tuple[str, Figure, int]]:
-    if event.size:
-        yield label, share(event), event.size
+def _event(name: str, title: str, on_grid: bool = True, **traits: Any) -> None:
+    """The share of one of an estimator's `events`."""
+
+    def applies(s: Sample, outputs: str) -> bool:
+        return s.has(EVENT + name) and (on_grid or not s.method.on_grid)
+
+    joint(name, title, applies, share=True, **traits)(lambda e: share(*e.columns(EVENT + name)))
 
 
-def _theta_kappa(s: Sample) -> tuple[Array, Array]:
-    theta, kappa = s.estimates["theta"], s.estimates["kappa"]
-    both = ~(np.isnan(theta) | np.isnan(kappa))
-    return (theta, kappa) if both.all() else (theta[both], kappa[both])
+_event("ellipse_coverage", "Coverage of the 95% Wald ellipse", target=0.95)
+_event("critical_ellipse_coverage", "Coverage of Theorem 5.3's 95% ellipse", target=0.95)
+# On a grid the test rejects a true boundary.
+_event("rejection_rate", "Rejection rate of the 5% test of the boundary", on_grid=False)
 
 
-@joint("ellipse_coverage", "Coverage of the 95% Wald ellipse", target=0.95)
-def ellipse_coverage(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    if not s.method.discrete:
-        m = s.model
-        inside = s.usable(
-            "kappa", lambda p: intervals.in_ellipse(p.statistics, m, m.theta, m.kappa)
-        )
-        yield from _share_of("theta,kappa", inside)
+@joint("outside", "Share of estimates outside the parameter space", target=0, share=True)
+def outside(e: Errors) -> Measured:
+    return share((e.of("theta") <= 0) | (e.of("kappa") <= 0))
 
 
-@joint("critical_ellipse_coverage", "Coverage of Theorem 5.3's 95% ellipse", target=0.95)
-def critical_ellipse_coverage(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    if s.model.critical and not s.method.discrete:
-        inside = s.usable("kappa", lambda p: intervals.in_critical_ellipse(p.statistics, s.model))
-        yield from _share_of("theta,kappa", inside)
+@joint(
+    "below_boundary",
+    "Share of estimates that break the Feller condition at the true sigma",
+    share=True,
+)
+def below_boundary(e: Errors) -> Measured:
+    return share(2 * e.of("theta") * e.of("kappa") < e.sample.model.sigma**2)
 
 
-@joint("rejection_rate", "Rejection rate of the 5% test of the boundary")
-def rejection_rate(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    if not s.method.on_grid:
-        statistic = s.usable("kappa", lambda p: intervals.boundary_statistic(p.statistics, s.model))
-        yield from _share_of("theta,kappa", statistic > Z95**2)
+@marginal(
+    "no_estimate",
+    "Share of paths that failed or had the value withheld",
+    always,
+    target=0,
+    share=True,
+    over=None,
+)
+def no_estimate(e: Errors) -> Measured:
+    return share(np.isnan(e.values))
 
 
-@joint("outside", "Share of estimates outside the parameter space", target=0)
-def outside(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    theta, kappa = _theta_kappa(s)
-    yield from _share_of("theta,kappa", (theta <= 0) | (kappa <= 0))
+_PAIRS = [",".join(pair) for pair in combinations_with_replacement(DRIFT, 2)]
 
 
-@joint("below_boundary", "Share of estimates that break the Feller condition at the true sigma")
-def below_boundary(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    theta, kappa = _theta_kappa(s)
-    yield from _share_of("theta,kappa", 2 * theta * kappa < s.model.sigma**2)
+@joint(
+    "covariance",
+    "Covariance of the errors, scaled as in (5.1) or (5.8)",
+    _has_limit,
+    _PAIRS,
+    moment=True,
+    limit=True,
+)
+def covariance(e: Errors) -> Measured:
+    if e.values.size < 2:
+        return mcse.NOTHING
+    rates = limits.rates(e.sample.model, e.sample.T)[[*map(DRIFT.index, e.names)]]
+    return mcse.covariance(*map(e.of, e.names)).scaled(float(rates.prod()))
 
 
-@joint("no_estimate", "Share of paths that failed or had the value withheld", target=0)
-def no_estimate(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    for name, estimates in s.estimates.items():
-        yield from _share_of(name, np.isnan(estimates))
-
-
-def _covariance(x: Array, y: Array) -> Figure:
-    products = x - x.mean()
-    products *= y - y.mean()
-    products *= x.size / (x.size - 1)
-    return mean(products)
-
-
-def _pairs(s: Sample) -> Iterator[tuple[str, int, int]]:
-    if not s.method.discrete:
-        for i, j in combinations_with_replacement(range(3), 2):
-            yield f"{DRIFT[i]},{DRIFT[j]}", i, j
-
-
-@joint("covariance", "Covariance of the errors, scaled as in (5.1) or (5.8)", moment=True)
-def covariance(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    rates, keep = limits.rates(s.model, s.T), ~np.isnan(s.estimates["kappa"])
-    for label, i, j in _pairs(s) if keep.sum() > 1 else ():
-        x, y = (s.estimates[DRIFT[k]][keep if s.failed else ...] for k in (i, j))
-        yield label, Figure(*(float(rates[i] * rates[j] * v) for v in _covariance(x, y))), x.size
-
-
-@joint("limit_covariance", "The same covariance in the limit: (5.2) or (5.8)")
-def limit_covariance(s: Sample) -> Iterator[tuple[str, Figure, int]]:
-    for label, i, j in _pairs(s):
-        yield label, Figure(float(limits.limit_covariance(s.model)[i, j]), 0.0), s.done - s.failed
+@joint("limit_covariance", "The same covariance in the limit: (5.2) or (5.8)", _has_limit, _PAIRS)
+def limit_covariance(e: Errors) -> Measured:
+    i, j = map(DRIFT.index, e.names)
+    return Measured(float(limits.limit_covariance(e.sample.model)[i, j]), 0.0)

@@ -59,6 +59,8 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="jhmc")
         except (InputError, RunError) as error:
+            if error.__cause__:  # jhmc gives a cause only where it is in a user's own code
+                terminal.show_traceback(error.__cause__)
             terminal.say(f"Error: {error}")
             sys.exit(2 if isinstance(error, InputError) else 1)
         except OSError as error:

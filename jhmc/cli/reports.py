@@ -29,12 +29,20 @@ def table(
     ] = "text",
     where: Where = None,
     parameter: Annotated[str | None, Option(metavar="NAME", help="Only this one.")] = None,
+    versus: Annotated[
+        str | None, Option(metavar="METHOD", help="Each other method less this one, path by path.")
+    ] = None,
 ) -> None:
     """Print the paper's relative errors, or other measures, each with its MCSE."""
-    from jhmc.analysis.summary import PAPER
+    from jhmc.analysis.measures import PAPER
     from jhmc.report.tables import table
 
-    print(table(_opened(runs), measures or PAPER, where or (), parameter).render(format), end="")
+    print(
+        table(_opened(runs), measures or PAPER, where or (), parameter, versus=versus).render(
+            format
+        ),
+        end="",
+    )
 
 
 def plot(
@@ -68,21 +76,20 @@ def export(
     run: Annotated[Path, Argument(help="A run's folder.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .csv or .npz file.")],
     where: Where = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a file that jhmc did not write.")
+    ] = False,
 ) -> None:
     """Write a row for each path, horizon, method and cell."""
     from jhmc.report.export import export
 
-    print(export(run, out, where or ()))
+    print(export(run, out, where or (), overwrite=overwrite))
 
 
 def _opened(folders: list[Path] | None) -> list["Run"]:
-    from jhmc.analysis.notes import notes
     from jhmc.analysis.run import open_runs
 
     runs = open_runs(folders)
     if not folders:
         say(f"Using {', '.join(str(run.folder) for run in runs)}")
-    for run in runs:
-        for note in notes(run.manifest.study):
-            say(f"Note on {run.name}: {note}")
     return runs

@@ -17,6 +17,20 @@ Set = Annotated[
 Workers = Annotated[int | None, Option(metavar="N", help="Cores to use.", show_default="all")]
 Engine = Annotated[str, Option(metavar="auto|numpy|numba", help="The loop for grids.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is there.")]
+OverwriteFiles = Annotated[
+    bool, Option("--overwrite", help="Replace files that jhmc did not write.")
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE", help="A Python file of your estimators or jump laws."),
+]
+
+
+def _load(plugins: list[Path] | None) -> None:
+    for file in plugins or ():
+        from jhmc.estimators.registry import load_plugin
+
+        load_plugin(file)
 
 
 def simulate(
@@ -25,6 +39,7 @@ def simulate(
         Path | None, Option(metavar="DIR", help="The run's folder.", show_default="results/NAME")
     ] = None,
     overrides: Set = None,
+    plugins: Plugins = None,
     workers: Workers = None,
     engine: Engine = "auto",
     scheduler: Annotated[
@@ -34,20 +49,25 @@ def simulate(
         bool, Option("--dry-run", help="Print the cells, and estimate the time and disk.")
     ] = False,
     overwrite: Overwrite = False,
+    redo: Annotated[
+        list[str] | None,
+        Option(metavar="METHOD", help="Draw this method again, and keep the rest."),
+    ] = None,
 ) -> None:
     """Run a study and print its table. Run again, it resumes."""
+    _load(plugins)
     options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
+    options |= {"overrides": overrides or (), "redo": redo or ()}
     if dry_run:
         from jhmc.runner import preview
 
-        print(preview.dry_run(config, out, overrides=overrides or (), **options))
+        print(preview.dry_run(config, out, **options))
         return
     with progress_bar() as progress:
         from jhmc.report.outputs import write_outputs
         from jhmc.runner.simulate import simulate
 
-        options |= {"overrides": overrides or (), "scheduler": scheduler, "progress": progress}
-        run = simulate(config, out, **options)
+        run = simulate(config, out, scheduler=scheduler, progress=progress, **options)
         table = write_outputs(run)
     print(table.render(), end="")
     say(f"The run, its table and its histograms are in {run.folder}")
@@ -79,6 +99,7 @@ def check(
         bool, Option("--statistical", help="Compare in MCSE units, not digit by digit.")
     ] = False,
     update: Annotated[bool, Option("--update", help="Save the outputs anew.")] = False,
+    overwrite: OverwriteFiles = False,
     workers: Workers = None,
     engine: Engine = "auto",
 ) -> None:
@@ -88,7 +109,7 @@ def check(
 
         options: dict[str, Any] = {"workers": workers, "engine": engine, "progress": progress}
         if update:
-            say(f"Saved {save_reference(saved, **options)}")
+            say(f"Saved {save_reference(saved, overwrite=overwrite, **options)}")
             return
         result = check(saved, statistical=statistical, **options)
     print(result)
@@ -105,22 +126,26 @@ def paths(
         str | None, Option(metavar="TIME", help="The time between rows, such as 1/252.")
     ] = None,
     overrides: Set = None,
+    plugins: Plugins = None,
+    overwrite: OverwriteFiles = False,
 ) -> None:
     """Write sample paths of (t, Y, log S, L), with their jumps."""
-    from jhmc.report.paths import check_suffix, write_paths
+    from jhmc.report.paths import check_paths_file, write_paths
     from jhmc.runner.sample_paths import sample_paths
 
-    check_suffix(out)
+    inputs = [config, *(plugins or ())]
+    check_paths_file(out, overwrite, inputs)
+    _load(plugins)
     drawn = sample_paths(config, count, method=method, every=every, overrides=overrides or ())
-    print(write_paths(drawn, out))
+    print(write_paths(drawn, out, overwrite, inputs))
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")] = Path("configs")) -> None:
-    """Copy the shipped configs out, to edit."""
-    from jhmc.config.shipped import init, shipped
+    """Copy the shipped configs and an example estimator out, to edit."""
+    from jhmc.config.shipped import examples, init
 
     copies = init(folder)
     for copy in copies:
         print(copy)
-    if kept := len(shipped()) - len(copies):
+    if kept := len(examples()) - len(copies):
         say(f"{kept} were in {folder} already, and are left as they are.")

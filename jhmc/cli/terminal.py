@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -22,6 +23,11 @@ def say(message: str) -> None:
         print(wrap(line) if sys.stderr.isatty() else line, file=sys.stderr)
     except OSError:  # nobody reads the notes, but the results may still be wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def show_traceback(error: BaseException) -> None:
+    text = "".join(traceback.format_exception(error))
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in text), file=sys.stderr)
 
 
 def _nowhere() -> TextIO:

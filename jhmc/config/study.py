@@ -1,34 +1,21 @@
-"""From a config file or mapping to a study's validated cells."""
+"""A study: its cells, and the estimators that their methods name."""
 
-import math
-import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import product
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-from pydantic import ValidationError
-
-from jhmc.config.setting import DEFAULT_METHODS, Setting
-from jhmc.config.shipped import find_config
-from jhmc.config.yaml_file import MAX_DEPTH, Key, read_file, read_yaml
-from jhmc.errors import InputError
-from jhmc.model.fields import KeyProblem, number
-from jhmc.store.jobs import Job
-
-MAX_CELLS = 10_000
+from jhmc.config.job import Job
+from jhmc.config.setting import Setting
+from jhmc.estimators.contract import Estimator
+from jhmc.model.fields import number
 
 Value = float | str  # of a swept key
-Source = str | os.PathLike[str] | Mapping[str, Any]
-Overrides = Mapping[str, Any] | Iterable[str]  # {"paths": 100} or ["paths=100"]
-
-_INSTEAD = {"sigma": "feller_ratio", "feller_ratio": "sigma"}
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One combination of a sweep's values."""
+
     values: dict[str, Value]  # of the swept keys
     setting: Setting
 
@@ -37,6 +24,7 @@ class Cell:
 class Study:
     name: str
     cells: tuple[Cell, ...]
+    estimators: Mapping[str, Estimator] = field(default_factory=dict)
 
     def seeded(self, seed: int) -> "Study":
         """With this seed, where the config gives none."""
@@ -45,41 +33,10 @@ class Study:
         cells = (Cell(c.values, c.setting.model_copy(update={"seed": seed})) for c in self.cells)
         return replace(self, cells=tuple(cells))
 
-    def jobs(self) -> dict[str, tuple[Job, int]]:
-        """By key: each distinct job, and the most paths that a cell asks of it."""
-        jobs: dict[str, tuple[Job, int]] = {}
-        for cell in self.cells:
-            for name in cell.setting.methods:
-                job = Job.of(cell.setting, name)
-                jobs[job.key] = job, max(cell.setting.paths, jobs.get(job.key, (job, 0))[1])
-        return jobs
-
-
-def load_study(config: Source, overrides: Overrides = (), *, estimable: bool = True) -> Study:
-    """Read a config (a path, a shipped name or a mapping), and validate every cell.
-
-    `overrides` sets dotted keys. With `estimable=False`, the methods need not be able to run.
-    """
-    lines: dict[Key, int] = {}
-    if isinstance(config, Mapping):
-        name, source, raw = "study", "config", _plain(config)
-    else:
-        path = find_config(Path(config))
-        name, source = path.stem, str(path)
-        raw, lines = read_file(path)
-    if not isinstance(raw, dict):
-        raise InputError(f"{source}: expected the keys model, horizons and paths; see `jhmc init`")
-    raw = _with_methods(raw)
-    origin = _Origin(source, lines, set())
-    try:
-        for key, value in _pairs(overrides):
-            raw = _with_methods(_overridden(raw, key, value))
-            origin.overridden.add(_split(key))
-        sweep = _sweep(raw)
-    except KeyProblem as problem:
-        raise origin.error(problem.key, str(problem), {}) from None
-    cells = (dict(zip(sweep, values, strict=True)) for values in product(*sweep.values()))
-    return Study(name, tuple(_cell(raw, values, origin, estimable) for values in cells))
+    def jobs(self, cell: Cell) -> dict[str, Job]:
+        """By the name of the method."""
+        methods = cell.setting.methods.items()
+        return {k: Job.of(cell.setting, m, self.estimators[m.estimator]) for k, m in methods}
 
 
 def describe(values: Mapping[str, Value]) -> str:
@@ -97,123 +54,3 @@ def as_value(value: Any) -> Value:
     except ValueError:
         return str(value)
     return int(result) if result == int(result) and abs(result) < 2**128 else result
-
-
-def _with_methods(raw: dict[str, Any]) -> dict[str, Any]:
-    return raw | {"methods": DEFAULT_METHODS} if raw.get("methods") is None else raw
-
-
-def _cell(raw: dict[str, Any], values: dict[str, Any], origin: "_Origin", check: bool) -> Cell:
-    shown = {key: as_value(value) for key, value in values.items()}
-    try:
-        for key, value in values.items():
-            raw = _with(raw, _split(key), value)
-        setting = Setting.model_validate(raw)
-        for name in setting.methods if check else ():
-            Job.of(setting, name).check(name)
-    except KeyProblem as problem:
-        raise origin.error(problem.key, str(problem), shown) from None
-    except ValidationError as error:
-        raise origin.error(*_explain(error), shown) from None
-    return Cell(shown, setting)
-
-
-def _sweep(raw: dict[str, Any]) -> dict[str, list[Any]]:
-    if not isinstance(given := raw.get("sweep") or {}, dict):
-        raise KeyProblem("sweep", "expected dotted keys with lists, as {model.sigma: [0.2, 1]}")
-    sweep = {key: v if isinstance(v, list) else [v] for key, v in given.items()}
-    for key, values in sweep.items():
-        if not values or any(isinstance(v, dict | list | None) for v in values):
-            raise KeyProblem(("sweep", key), "expected a dotted key with a list of single values")
-        if len(set(map(as_value, values))) < len(values):
-            raise KeyProblem(("sweep", key), "a value is there twice; keep one")
-        first, *rest = _split(key)
-        if first == "sweep" or (first == "methods" and (rest or [""])[0] not in raw["methods"]):
-            raise KeyProblem(("sweep", key), "names no method or key of this config")
-    if {"model.sigma", "model.feller_ratio"} <= set(sweep):
-        raise KeyProblem("sweep", "sweep model.sigma or model.feller_ratio, not both")
-    if (cells := math.prod(map(len, sweep.values()))) > MAX_CELLS:
-        raise KeyProblem("sweep", f"gives {cells:,} cells; the limit is {MAX_CELLS:,}. Split it")
-    return sweep
-
-
-def _pairs(overrides: Overrides) -> Iterable[tuple[str, Any]]:
-    if isinstance(overrides, Mapping):
-        yield from _plain(overrides).items()
-        return
-    for text in overrides:
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"--set {text}: expected KEY=VALUE, such as model.kappa=0.5")
-        yield key.strip(), read_yaml(value, f"--set {key}")[0]
-
-
-def _overridden(raw: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
-    """Setting a key that is swept pins it, or else the sweep would silently win."""
-    path = _split(key)
-    if isinstance(sweep := raw.get("sweep"), dict) and path[0] != "sweep":
-        pinned = (key, ".".join((*path[:-1], _INSTEAD.get(path[-1], ""))))
-        raw = raw | {"sweep": {k: v for k, v in sweep.items() if k not in pinned}}
-    return _with(raw, path, value)
-
-
-def _split(key: str) -> Key:
-    """A dotted key's parts. A method's name and a swept key may have dots of their own."""
-    first, _, rest = key.partition(".")
-    if first == "methods" and "." in rest:
-        return (first, *rest.rsplit(".", 1))
-    return (first, rest) if first == "sweep" and rest else tuple(key.split(".", MAX_DEPTH))
-
-
-def _with(raw: dict[str, Any], path: Key, value: Any, depth: int = 0) -> dict[str, Any]:
-    key = path[depth]
-    if depth + 1 == len(path):
-        return {k: v for k, v in raw.items() if k != _INSTEAD.get(key)} | {key: value}
-    if not isinstance(inner := raw.get(key) or {}, dict):
-        raise KeyProblem(path, f"{key} has no keys of its own")
-    return raw | {key: _with(inner, path, value, depth + 1)}
-
-
-def _plain(value: Any) -> Any:
-    """A notebook's config as the dicts and lists that a file would give."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple | range | np.ndarray):
-        return [_plain(inner) for inner in value]
-    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
-
-
-def _explain(error: ValidationError) -> tuple[Key, str]:
-    first = error.errors()[0]
-    key, cause = tuple(map(str, first["loc"])), first.get("ctx", {}).get("error")
-    if isinstance(cause, KeyProblem):
-        return (*key, *cause.key), str(cause)
-    if first["type"] == "missing":
-        return key, "missing; add it"
-    if first["type"] in ("model_type", "dict_type"):
-        return key, "expected keys with values, indented below it or as {key: value}"
-    if cause:
-        return key, str(cause)
-    given = f", not {first['input']!r:.60}" if isinstance(first["input"], str | float | int) else ""
-    return key, first["msg"].replace("Input should", "must").replace("Tuple", "the list") + given
-
-
-@dataclass(frozen=True)
-class _Origin:
-    """Where each key came from, for messages."""
-
-    source: str
-    lines: dict[Key, int]
-    overridden: set[Key]
-
-    def error(self, key: Key, message: str, values: Mapping[str, Value]) -> InputError:
-        dotted = ".".join(key)
-        parents = [key[:n] for n in range(len(key), 0, -1)]
-        swept = [("sweep", name) for name in values if _split(name)[: len(key)] == key]
-        lines = [self.lines[k] for k in (*swept, *parents) if k in self.lines]
-        place = f":{lines[0]}" if lines else ""
-        if self.overridden.intersection(parents):
-            place = " with --set"
-        cell = f" (where {describe(values)})" if values else ""
-        label = dotted if dotted.isprintable() and len(dotted) < 200 else repr(dotted[:200])
-        return InputError(f"{self.source}{place}: {label}: {message}{cell}")

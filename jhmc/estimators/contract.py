@@ -36,11 +36,13 @@ class Estimator:
     name: str
     function: Callable[..., Mapping[str, Any]]
     # Each output's true value. Those named as in the model or its jumps have theirs already.
-    truths: Mapping[str, Callable[[Model], float]] = field(default_factory=dict)
+    # A function takes the model, and `jumps` if it has a parameter of that name.
+    truths: Mapping[str, Callable[..., float | None]] = field(default_factory=dict)
     # Each output's label in tables and figures, as LaTeX mathematics without the dollar signs.
     labels: Mapping[str, str] = field(default_factory=dict)
 
     sees: Sees | None = None  # None: whatever the observer gives
+    uses_known: bool = True  # False where `assume` could change nothing
     least_steps: int = 2  # between the observations of a series
     # Why it cannot be used under this model, if it cannot.
     refusal: Callable[[Model], str | None] = lambda model: None

@@ -18,6 +18,7 @@ from jhmc.files import atomically, check_output, copy_file, remove_written, writ
 from jhmc.paper.reproduce import EXPERIMENTS, check_folder, reproduce
 from jhmc.report.tables import table
 from jhmc.runner.simulate import Progress
+from jhmc.store.chunks import chunk_files
 from jhmc.store.environment import fingerprint
 from jhmc.store.manifest import FILE
 from jhmc.text import decode
@@ -25,8 +26,6 @@ from jhmc.text import decode
 SUMMARY = "summary.csv"
 SAME_SEED = 1e-6  # in MCSEs: far above rounding, and far below any change of substance
 STATISTICAL = 4.5  # combined MCSEs
-
-_CHUNKS = f"chunks/*/{'?' * 10}-{'?' * 10}-{'?' * 16}.npz"
 
 
 @dataclass(frozen=True)
@@ -112,9 +111,9 @@ def save_reference(
 
 def _replace_run(fresh: Path, folder: Path) -> None:
     remove_written(folder)
-    for chunk in list(folder.glob(_CHUNKS)):
-        chunk.unlink()
-    for file in (fresh / FILE, *fresh.glob(_CHUNKS)):
+    for chunk in chunk_files(folder):
+        chunk.file.unlink()
+    for file in (fresh / FILE, *(chunk.file for chunk in chunk_files(fresh))):
         with atomically(folder / file.relative_to(fresh)) as temporary:
             shutil.copyfile(file, temporary)
 
@@ -163,7 +162,8 @@ def _reworded(saved: Path, fresh: Path) -> Iterator[str]:
 
 def _lost(saved: Path) -> Iterator[str]:
     for name in EXPERIMENTS:
-        if any(sample.done < sample.planned for sample in Run(saved / name).samples()):
+        samples = (s for own in Run(saved / name).samples() for s in (own, own.without_grid()))
+        if any(sample and sample.done < sample.planned for sample in samples):
             yield f"{saved / name}: a chunk is missing or damaged"
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.measures import MEASURES, PAPER
 from jhmc.analysis.run import RESULTS, Run
-from jhmc.analysis.summary import PAPER, Row, summarise
+from jhmc.analysis.summary import Row, summarise
 from jhmc.config.shipped import shipped
 from jhmc.files import check_output, copy_file, write_text
 from jhmc.report.layout import GREEK, Block, Text, Typeset, with_mcse
@@ -105,7 +105,7 @@ def reproduce(
     """
     out, runs = Path(out), {}
     check_folder(out, overwrite, figures)
-    options |= {"overwrite": overwrite, "advise": False}
+    options |= {"overwrite": overwrite}
     for index, name in enumerate(EXPERIMENTS):
 
         def tell(share: float, index: int = index) -> None:

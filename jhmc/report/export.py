@@ -1,30 +1,46 @@
 """A run's paths, one row each, written a chunk at a time."""
 
+import logging
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
-from jhmc.analysis.run import Part, Run, Runs, Sample, Where, conditions, open_runs, selected
-from jhmc.analysis.summary import report_gaps
+from jhmc.analysis.run import Runs, open_runs, selected
+from jhmc.analysis.sample import Sample, parts
+from jhmc.analysis.selection import Where, conditions
 from jhmc.errors import InputError
 from jhmc.files import replacing
 from jhmc.model.parameters import DRIFT
-from jhmc.model.statistics import STATISTICS, Array
+from jhmc.model.statistics import STATISTICS
+from jhmc.model.status import Status
 from jhmc.report.records import csv_line, csv_rows
-from jhmc.runner.draw import FITTED, Status
+from jhmc.store.chunks import FOLDER
+from jhmc.store.manifest import FILE
 
 _STATUS = np.array([status.name.lower() for status in Status])
+_ROWS_AT_ONCE = 20_000  # whose text still fits the processor's cache
+
+log = logging.getLogger(__name__)
 
 
-def export(run: Runs, out: str | os.PathLike[str], where: Where = ()) -> Path:
-    """Write a row for each path, horizon, method and cell, as `.csv` or `.npz`."""
+def export(
+    run: Runs, out: str | os.PathLike[str], where: Where = (), *, overwrite: bool = False
+) -> Path:
+    """Write a row for each path, horizon, method and cell, and return the file.
+
+    Its columns are `method`, `T`, `path`, the swept keys, the sufficient statistics, each output
+    with any `_se`, `_low` and `_high` that is stored, and `status`.
+
+    Args:
+        run: A run, or its folder.
+        out: A `.csv` or `.npz` file.
+        where: Picks samples, as in {"T": 300}.
+        overwrite: Replace a file that jhmc did not write.
+    """
     out, where, runs = Path(out), conditions(where), open_runs(run)
     writer = {".csv": _write_csv, ".npz": _write_npz}.get(out.suffix.lower())
     if writer is None:
@@ -34,75 +50,80 @@ def export(run: Runs, out: str | os.PathLike[str], where: Where = ()) -> Path:
             f"export takes one run; choose from {', '.join(str(r.folder) for r in runs)}"
         )
     (one,) = selected(runs, where)
-    with replacing(out) as temporary:
-        writer(temporary, one, where)
-    report_gaps(one, where)
+    samples = list(one.samples(where))
+    keys = ["method", "T", "path", *one.swept]
+    with replacing(out, overwrite, [one.folder / FILE, one.folder / FOLDER]) as temporary:
+        writer(temporary, samples, keys, _numbers(samples))
+    done, planned = sum(s.done for s in samples), sum(s.planned for s in samples)
+    if done < planned:
+        log.warning(f"{one.name} is partial: {done:,} of {planned:,} rows. Simulate it again.")
     return out
 
 
-def _columns(run: Run) -> tuple[list[str], list[str]]:
-    """Those that say which path a row is, and its numbers."""
-    more = [name for name in FITTED if name not in DRIFT] if run.discrete else []
-    return ["method", "T", "path", *run.swept], [*STATISTICS, *DRIFT, *more]
+def _numbers(samples: list[Sample]) -> list[str]:
+    starts = ["Y_0"] * any(s.model.stationary for s in samples)
+    outputs = (
+        column
+        for s in samples
+        for name in s.outputs
+        for column in parts(name)
+        if column == name or column in s.stored_columns
+    )
+    return list(dict.fromkeys([*starts, *STATISTICS, *DRIFT, *outputs]))
 
 
-def _parts(run: Run, where: Where) -> Iterator[tuple[Sample, Part, dict[str, Array]]]:
-    names = _columns(run)[1]
-    for sample in run.samples(where):
-        for part in sample.parts():
-            part.estimate("theta")
-            blank = np.full(len(part.paths), np.nan)
-            yield sample, part, {name: part.columns.get(name, blank) for name in names}
-
-
-def _write_csv(path: Path, run: Run, where: Where) -> None:
-    keys, names = _columns(run)
+def _write_csv(path: Path, samples: list[Sample], keys: list[str], names: list[str]) -> None:
     with path.open("wb") as file:
         file.write(csv_line([*keys, *names, "status"]).encode())
-        for sample, part, numbers in _parts(run, where):
-            before = csv_line([sample.name, sample.T]).encode()[:-1]
-            swept = b"," + csv_line(sample.cell.values.values()).encode()[:-1] if run.swept else b""
-            rows = csv_rows(np.column_stack(list(numbers.values())))
-            status = _STATUS.astype("S")[part.status].tolist()
-            template = b"%b,%%d%b,%%b,%%b\n" % (
-                before.replace(b"%", b"%%"),
-                swept.replace(b"%", b"%%"),
+        for sample in samples:
+            swept = sample.cell.values.values()
+            before, after = (
+                csv_line(cells).encode()[:-1].replace(b"%", b"%%")
+                for cells in ([sample.name, sample.T], [0, *swept])
             )
-            file.writelines(map(template.__mod__, zip(part.paths, rows, status, strict=True)))
+            template = b"%b,%%d%b,%%b,%%b\n" % (before, after.removeprefix(b"0"))
+            for paths, columns in sample.chunks([*names, "status"]):
+                for first in range(0, len(paths), _ROWS_AT_ONCE):
+                    some = slice(first, first + _ROWS_AT_ONCE)
+                    rows = csv_rows(np.column_stack([columns[name][some] for name in names]))
+                    status = _STATUS.astype("S")[columns["status"][some]].tolist()
+                    lines = zip(paths[some], rows, status, strict=True)
+                    file.write(b"".join(map(template.__mod__, lines)))
 
 
-def _write_npz(path: Path, run: Run, where: Where) -> None:
-    keys, names = _columns(run)
-    every = [sample.keys for sample in run.samples(where)]
-    types: dict[str, Any] = {
-        key: np.int64 if key == "path" else np.array([_storable(k[key]) for k in every]).dtype
-        for key in keys
-    }
-    types |= dict.fromkeys(names, np.float64) | {"status": _STATUS.dtype}
-    rows = 0
-    # A zip file takes one member at a time, so the columns wait on disk and not in memory.
-    with ExitStack() as stack:
-        spools = {name: stack.enter_context(TemporaryFile(dir=path.parent)) for name in types}
-        for sample, part, numbers in _parts(run, where):
-            columns: dict[str, Any] = {k: _storable(v) for k, v in sample.keys.items()} | numbers
-            columns |= {
-                "path": np.arange(part.paths.start, part.paths.stop),
-                "status": _STATUS[part.status],
-            }
-            for name, spool in spools.items():
-                spool.write(np.full(len(part.paths), columns[name], types[name]).data)
-            rows += len(part.paths)
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, spool in spools.items():
-                header = {
-                    "descr": np.dtype(types[name]).str,
-                    "fortran_order": False,
-                    "shape": (rows,),
-                }
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array_header_1_0(member, header)
-                    spool.seek(0)
-                    copyfileobj(spool, member, 1 << 20)
+def _write_npz(path: Path, samples: list[Sample], keys: list[str], names: list[str]) -> None:
+    """A zip file takes one member at a time, so the chunks are read once for each column."""
+    shape = (sum(sample.done for sample in samples),)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name in (*keys, *names, "status"):
+            dtype = _dtype(name, samples)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                for sample in samples:
+                    for values in _pieces(sample, name):
+                        member.write(np.ascontiguousarray(values, dtype).data)
+
+
+def _dtype(name: str, samples: list[Sample]) -> np.dtype[Any]:
+    if name in samples[0].keys:
+        return np.array([_storable(sample.keys[name]) for sample in samples]).dtype
+    if name == "status":  # text is four bytes a character, so no wider than it needs to be
+        seen = {status for s in samples for status, _ in s.failures}
+        withheld = [Status.WITHHELD] * any(not s.about.recomputed for s in samples)
+        return np.array([status.name for status in (Status.OK, *withheld, *seen)]).dtype
+    return np.dtype(np.int64 if name == "path" else np.float64)
+
+
+def _pieces(sample: Sample, name: str) -> Iterator[Any]:
+    known = name == "path" or name in sample.keys
+    for paths, columns in sample.chunks([] if known else [name]):
+        if name == "path":
+            yield np.arange(paths.start, paths.stop)
+        elif known:
+            yield np.full(len(paths), _storable(sample.keys[name]))
+        else:
+            yield _STATUS[columns[name]] if name == "status" else columns[name]
 
 
 def _storable(value: Any) -> Any:

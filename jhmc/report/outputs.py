@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from jhmc.analysis.run import Run
-from jhmc.analysis.summary import PAPER
+from jhmc.analysis.summary import default_measures
 from jhmc.files import NotOursError, write_text
 from jhmc.report.tables import Table, table
 
@@ -21,8 +21,7 @@ def write_outputs(run: Run, overwrite: bool = False) -> Table:
     """
     from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 
-    # With discrete data, whether the intervals hold is the first question.
-    result = table(run, (*PAPER, "sd", "coverage") if run.discrete else PAPER)
+    result = table(run, default_measures(run))
     for name, format in (("table.txt", "text"), ("table.csv", "csv")):
         with _unless_the_users():
             write_text(run.folder / name, result.render(format), overwrite)

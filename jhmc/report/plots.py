@@ -6,18 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from jhmc.analysis.run import (
-    REFERENCE,
-    RESULTS,
-    Run,
-    Runs,
-    Sample,
-    Where,
-    conditions,
-    open_runs,
-    selected,
-)
-from jhmc.analysis.summary import Row, report_gaps
+from jhmc.analysis.run import REFERENCE, RESULTS, Run, Runs, open_runs, selected
+from jhmc.analysis.sample import Sample
+from jhmc.analysis.selection import Where, conditions
+from jhmc.analysis.summary import Row
 from jhmc.config.study import Value, show
 from jhmc.errors import InputError, unknown
 from jhmc.report.figures import distributions, trends
@@ -119,7 +111,7 @@ def _distributions(
 ) -> Iterator[Path]:
     def able(s: Sample) -> bool:
         no_theory = kind == "qq" and s.model.feller_ratio < 1
-        return not (no_theory or (scaling == "random" and s.method.discrete))
+        return not (no_theory or (scaling == "random" and not s.about.recomputed))
 
     for _, in_cell in groupby(filter(able, run.samples(where)), key=lambda s: id(s.cell)):
         by_horizon: dict[float, list[Sample]] = {}
@@ -131,7 +123,6 @@ def _distributions(
             title = f"{words({'method': run.name, **keys})}, {samples[0].planned:,} paths"
             DISTRIBUTIONS[kind](samples, path := name(keys), title, scaling)
             yield path
-    report_gaps(run, where)
 
 
 def _trends(

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from jhmc.analysis.measures import MEASURES
-from jhmc.analysis.run import Runs, Where, conditions, open_runs, selected
-from jhmc.analysis.summary import PAPER, Row, measure_names, summarise
+from jhmc.analysis.measures import MEASURES, PAPER, measure_names
+from jhmc.analysis.run import Runs, open_runs, selected
+from jhmc.analysis.selection import Where, conditions
+from jhmc.analysis.summary import Row, summarise
 from jhmc.config.study import show
 from jhmc.errors import InputError, unknown
 from jhmc.report.layout import GREEK, LAYOUTS, Block, Text, Typeset, with_mcse
@@ -18,6 +19,7 @@ DAGGER = "† A few paths dominate this entry, so neither it nor its MCSE is rel
 _REASONS = {
     "nonpositive_y": "reached Y ≤ 0",
     "not_finite": "gave a number that is not finite",
+    "raised": "made the estimator raise",
     "no_fit": "could not be fitted",
 }
 
@@ -53,7 +55,7 @@ class Table(Printable):
         return [
             {"run": row.run, **swept, **row.keys}
             | {key: getattr(row, key) for key in ("parameter", "measure", "value", "mcse", "n")}
-            | {"done": row.done, "planned": row.planned, "flags": " ".join(_flags(row))}
+            | {"done": row.done, "planned": row.planned, "flags": " ".join(row.codes)}
             for row in self.rows
         ]
 
@@ -73,19 +75,28 @@ def table(
     measures: str | Iterable[str] = PAPER,
     where: Where = (),
     parameter: str | None = None,
+    *,
+    versus: str | None = None,
 ) -> Table:
     """Measures of stored runs, each with its MCSE. By default, the paper's relative errors.
 
     `measures` is names, or "all". `where` picks samples, as in {"T": 300, "model.sigma": 0.2}.
     """
     names, where = measure_names(measures), conditions(where)
-    rows = [row for run in selected(open_runs(runs), where) for row in summarise(run, names, where)]
+    rows = [
+        row
+        for run in selected(open_runs(runs), where)
+        for row in summarise(run, names, where, versus)
+    ]
     if not rows:
         raise InputError(f"{', '.join(names)}: not defined for these methods and parameters")
     valid = dict.fromkeys(row.parameter for row in rows)
     if parameter is not None and parameter not in valid:
         raise InputError(unknown("parameter", parameter, valid))
-    return Table([row for row in rows if parameter in (None, row.parameter)], names)
+    return Table(
+        [row for row in rows if parameter in (None, row.parameter)],
+        list(dict.fromkeys([*names, *(row.measure for row in rows)])),
+    )
 
 
 def short_keys(keys: Iterable[str]) -> dict[str, str]:
@@ -95,15 +106,6 @@ def short_keys(keys: Iterable[str]) -> dict[str, str]:
     return {
         k: end if ends.count(end) == 1 else k.removeprefix("methods.") for k, end in last.items()
     }
-
-
-def _flags(row: Row) -> Iterator[str]:
-    if row.dominated:
-        yield "dominated"
-    if row.done < row.planned:
-        yield "partial"
-    if row.n < row.done:
-        yield from ("survivors", *row.failures.split())
 
 
 def _block(rows: list[Row]) -> Block:
@@ -140,21 +142,21 @@ def _block(rows: list[Row]) -> Block:
         ]
 
     labels = [short[key] for key in varying] + ["n"] * counted
-    symbols = [", ".join(GREEK[name] for name in p.split(",")) for p in parameters]
+    symbols = [", ".join(GREEK.get(name, name) for name in p.split(",")) for p in parameters]
     title = [heading, f"{', '.join(about)}. MCSEs in parentheses."]
     lines = [line(sample) for sample in samples.values()]
     return Block(title, [*labels, *symbols], lines, len(labels), list(_notes(rows)))
 
 
 def _notes(rows: list[Row]) -> Iterator[str]:
-    if any(row.dominated for row in rows):
-        yield DAGGER
+    for flag in dict.fromkeys(flag for row in rows for flag in row.flags):
+        yield f"{flag.mark} {flag.note}".strip()
     stored = {tuple(row.keys.values()): (row.done, row.planned) for row in rows}
     per_method = {key[:-1]: counts for key, counts in stored.items()}
     done, planned = map(sum, zip(*per_method.values(), strict=True))
     if done < planned:
         yield f"Partial run: {done:,} of {planned:,} paths are stored. Simulate again to finish it."
-    if reasons := dict.fromkeys(reason for row in rows for reason in row.failures.split()):
+    if reasons := dict.fromkeys(s.name.lower() for row in rows for s, _ in row.failures):
         why = " or ".join(_REASONS[reason] for reason in reasons)
         yield f"Some paths failed: they {why}. Measures are over the n surviving paths only."
     if any(row.n < row.done and not row.failures for row in rows):

@@ -1,75 +1,142 @@
-"""What is left to do, in which loop, and in chunks of what size. No choice here moves a path."""
+"""What is left to draw, in which loop, and in chunks of what size. No choice here moves a path."""
 
 import math
 import shutil
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+from jhmc import compiling
+from jhmc.config.job import Job
 from jhmc.errors import InputError, require, unknown
-from jhmc.runner.draw import block_size, columns
-from jhmc.sampling.walk import BATCH, Engine
-from jhmc.store.chunks import Stock
-from jhmc.store.jobs import Job
+from jhmc.model.statistics import STATISTICS
+from jhmc.runner.draw import Draw
+from jhmc.runner.trial import try_estimator
+from jhmc.sampling.samplers import Sampler
+from jhmc.store.identity import digest
 
 ENGINES = ("auto", "numpy", "numba")
 
 _CHUNK_SECONDS = 0.5  # about the most that a crash loses on each core
-_CHUNK_BYTES = 12_000_000
+_CHUNK_BYTES = 12_000_000  # so that the few chunks under way take little memory
+_ENTRIES = 3  # a chunk takes at least this many times its fixed cost
+_CALL_SECONDS = 1e-5  # jhmc's own time around one call of an estimator
+_OUTPUT_COLUMNS = 40  # a guess, since a function shows its outputs only when it is called
+_LOAD_NUMBA = 0.5  # seconds to import it and load a cached loop
+_LOAD_LOOP = 0.03  # the same, where it is imported already
+_FEWEST_STEPS = 100  # in a path; below that, entering the compiled loop costs more than it saves
 
 
 @dataclass(frozen=True)
 class Work:
-    job: Job
-    stock: Stock
-    missing: list[range]
-    engine: Engine = "numpy"
+    """A range of paths, and the jobs that lack it and see the same of it."""
+
+    sampler: Sampler
+    jobs: dict[str, Job]
+    paths: range
+    timed: Mapping[str, float] = field(default_factory=dict)  # by key: a trial's seconds a path
+
+    @property
+    def job(self) -> Job:
+        return next(iter(self.jobs.values()))
 
     @cached_property
-    def paths(self) -> int:
-        return sum(map(len, self.missing))
+    def sampler_seconds(self) -> float:
+        """For a path. Like all the seconds here, it is a rough guess."""
+        return self.sampler.seconds(self.job.observer.sees_prices)
+
+    def estimator_seconds(self, key: str) -> float:
+        job = self.jobs[key]
+        if key in self.timed or not job.estimator.seconds:
+            return self.timed.get(key, 0.0)
+        overhead = _CALL_SECONDS * (job.observer.gives == "series")
+        return sum(overhead + job.estimator.seconds(job.observer.rows(T)) for T in job.horizons)
 
     @cached_property
     def seconds_a_path(self) -> float:
-        """A rough guess, for sizing chunks and weighing progress."""
-        job, method = self.job, self.job.method
-        if not method.on_grid:
-            return 1e-9 * (80 * job.steps + 80 * len(job.horizons))
-        ns = 3.0 if self.engine == "numba" else 12 + 8000 / min(self.paths or 1, BATCH["numpy"])
-        ns *= 1 if method.observe == "brownian" else 2.2
-        ns += 15 * (method.scheme == "chi2")
-        ns += 40 * job.jumps.rate() * job.grid().dt if job.jumps else 0
-        fits = sum(5e-4 + 1.5e-7 * T / method.every for T in job.horizons) if method.every else 0
-        return 1e-9 * ns * job.steps + fits + 1e-6
+        return self.sampler_seconds + sum(map(self.estimator_seconds, self.jobs))
 
     @property
     def seconds(self) -> float:
-        return self.paths * self.seconds_a_path
+        return self.sampler.entry_seconds + len(self.paths) * self.seconds_a_path
 
     @property
-    def holds_gil(self) -> bool:
-        """Whether threads would only take turns at it."""
-        return self.job.method.discrete or (self.job.method.on_grid and self.engine == "numpy")
+    def held(self) -> float:
+        """The seconds in which threads would only take turns."""
+        sampler = self.sampler.entry_seconds + len(self.paths) * self.sampler_seconds
+        holding = (key for key, job in self.jobs.items() if job.estimator.holds_gil)
+        estimators = len(self.paths) * sum(map(self.estimator_seconds, holding))
+        return sampler * self.sampler.holds_gil + estimators
 
-    @property
+    @cached_property
     def bytes_a_path(self) -> int:
-        return len(self.job.horizons) * (8 * len(columns(self.job)) + 1)
+        columns = sum(
+            len(STATISTICS) * (job.observer.gives == "statistics")
+            + _OUTPUT_COLUMNS * (not job.estimator.recomputed)
+            for job in self.jobs.values()
+        )
+        return len(self.job.horizons) * (8 * columns + len(self.jobs))
 
-    def chunks(self, workers: int) -> Iterator[range]:
-        """Equal chunks that end on whole blocks, in a number that `workers` can share evenly."""
-        size = _CHUNK_SECONDS / self.seconds_a_path
-        if self.job.method.on_grid:
-            size = max(size, BATCH[self.engine] / 2)  # smaller batches waste numpy's calls
-        size = min(size, _CHUNK_BYTES / self.bytes_a_path)
-        count = workers * math.ceil(self.paths / size / workers)
-        block = block_size(self.job)
-        size = block * math.ceil(self.paths / max(count, 1) / block)
-        for gap in self.missing:
-            for start in range(gap.start - gap.start % block, gap.stop, size):
-                yield range(max(start, gap.start), min(start + size, gap.stop))
+    def draws(self, workers: int) -> Iterator[Draw]:
+        """Equal chunks, in a number that `workers` can share evenly."""
+        sampler, paths = self.sampler.ready(), self.paths
+        seconds = max(_CHUNK_SECONDS, _ENTRIES * sampler.entry_seconds)
+        size = min(seconds / self.seconds_a_path, _CHUNK_BYTES / self.bytes_a_path)
+        count = workers * math.ceil(len(paths) / size / workers)
+        # A chunk that ends inside a block draws all of it, which only a slow estimator can afford.
+        slow = self.sampler_seconds * sampler.block < self.seconds_a_path * len(paths) / count / 10
+        unit = 1 if slow and len(paths) / count < 10 * sampler.block else sampler.block
+        size = unit * math.ceil(len(paths) / count / unit)
+        for start in range(paths.start - paths.start % unit, paths.stop, size):
+            own = range(max(start, paths.start), min(start + size, paths.stop))
+            yield Draw(sampler, self.jobs, own, self.seconds * len(own) / len(paths))
+
+
+def group(jobs: Mapping[str, Job], missing: Mapping[str, list[range]]) -> list[Work]:
+    """So that paths which several jobs lack are drawn once."""
+    alike: dict[Any, list[str]] = {}
+    for key, job in jobs.items():
+        if missing[key]:
+            # A sampler's repr holds all of it, and unlike a jump law it can be hashed.
+            alike.setdefault((repr(job.sampler), job.observer.recording), []).append(key)
+    works = []
+    for keys in alike.values():
+        ends = sorted(
+            {end for key in keys for gap in missing[key] for end in (gap.start, gap.stop)}
+        )
+        for start, stop in pairwise(ends):
+            if lacking := {k: jobs[k] for k in keys if any(start in gap for gap in missing[k])}:
+                works.append(Work(jobs[keys[0]].sampler, lacking, range(start, stop)))
+    return works
+
+
+def kind(job: Job) -> str:
+    """Equal for jobs that run the same code, so that one of them can stand for all."""
+    method = job.method
+    code = method.scheme, method.observe, method.estimator, method.options
+    return digest([*code, job.jumps and job.jumps.law])
+
+
+def with_trials(works: list[Work], every_estimator: bool = False) -> list[Work]:
+    """Try, and time, each kind of job whose estimator does not say what it costs."""
+    a_row: dict[str, float] = {}
+    tried = []
+    for work in works:
+        timed = {}
+        for key, job in work.jobs.items():
+            if job.estimator.recomputed or (job.estimator.seconds and not every_estimator):
+                continue
+            rows = sum(map(job.observer.rows, job.horizons))
+            if kind(job) not in a_row:
+                seconds = try_estimator(job, work.sampler.usable().ready(), work.paths.stop)
+                a_row[kind(job)] = seconds * len(job.horizons) / rows
+            timed[key] = a_row[kind(job)] * rows
+        tried.append(replace(work, timed=timed))
+    return tried
 
 
 def check_engine(engine: str) -> None:
@@ -78,37 +145,36 @@ def check_engine(engine: str) -> None:
 
 
 def with_engines(works: list[Work], engine: str, has_numba: bool | None = None) -> list[Work]:
-    """`auto` takes numba where it saves more than its start-up, and paths are long enough."""
+    """`auto` takes numba where it saves more than its start-up. `has_numba` is a cluster's."""
+    if engine == "numpy":
+        return works
     if engine == "numba" and has_numba is None:
         require("numba", "fast")
-    compiled = [replace(w, engine="numba") if w.job.method.on_grid else w for w in works]
-    if engine != "auto":
-        return compiled if engine == "numba" else works
-    # On short paths, entering the compiled loop for each block costs more than it saves.
+    least = _FEWEST_STEPS if engine == "auto" else 0
     compiled = [
-        new if new.job.steps >= 100 else old for old, new in zip(works, compiled, strict=True)
+        replace(w, sampler=w.sampler.using("numba")) if w.sampler.steps >= least else w
+        for w in works
     ]
+    if engine == "numba":
+        return compiled
     saved = sum(old.seconds - new.seconds for old, new in zip(works, compiled, strict=True))
-    available = find_spec("numba") is not None if has_numba is None else has_numba
-    return compiled if available and saved > (0.03 if "numba" in sys.modules else 0.5) else works
+    if saved <= (_LOAD_LOOP if "numba" in sys.modules else _LOAD_NUMBA):
+        return works
+    return compiled if (compiling.installed() if has_numba is None else has_numba) else works
 
 
 def disk_needed(works: list[Work]) -> int:
-    """In bytes. Each array in a chunk has about 250 bytes of headers."""
+    """In bytes. A file takes a 4096-byte block at least, and an array 250 bytes of headers."""
     headers = (
-        (1 + w.seconds / _CHUNK_SECONDS) * (4096 + 250 * w.bytes_a_path / 8)
+        (1 + w.seconds / _CHUNK_SECONDS) * (4096 * len(w.jobs) + 250 * w.bytes_a_path / 8)
         for w in works
-        if w.paths
     )
-    return sum(w.paths * w.bytes_a_path for w in works) + int(sum(headers))
+    return sum(len(w.paths) * w.bytes_a_path for w in works) + int(sum(headers))
 
 
-def check_disk(works: list[Work], folder: Path, replacing: bool) -> None:
-    free = shutil.disk_usage(
-        next(p for p in (folder, *folder.resolve().parents) if p.exists())
-    ).free
-    if replacing:
-        free += sum(file.stat().st_size for file in folder.glob("chunks/*/*"))
+def check_disk(works: list[Work], folder: Path, freed: int) -> None:
+    existing = next(p for p in (folder, *folder.resolve().parents) if p.exists())
+    free = shutil.disk_usage(existing).free + freed
     if (needed := disk_needed(works)) > free:
         raise InputError(
             f"{folder}: the study needs {needed / 1e6:,.1f} MB, and the disk has {free / 1e6:,.1f}"

@@ -6,20 +6,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jhmc.config.setting import Method, Setting
-from jhmc.config.study import Overrides, Source, load_study
+from jhmc.config.job import Job
+from jhmc.config.limits import MAX_OBSERVATIONS, check_grid
+from jhmc.config.load import Overrides, Source, load_study
+from jhmc.config.method import Method
+from jhmc.config.setting import Setting
 from jhmc.errors import InputError, unknown
+from jhmc.estimators.contract import Estimator
 from jhmc.model.fields import KeyProblem, number
 from jhmc.model.sample_path import SamplePath
 from jhmc.runner import plan
+from jhmc.sampling.observers import grid_of
 from jhmc.sampling.paths import observe
-from jhmc.sampling.schemes import closest_to_exact
-from jhmc.sampling.substeps import SUBSTEPS
-from jhmc.store.chunks import Stock
-from jhmc.store.jobs import MAX_OBSERVATIONS, Job
 
 MAX_ROWS = MAX_OBSERVATIONS
 _ROWS = 5000  # of a path whose config names no grid
+_NO_ESTIMATOR = Estimator("none", dict)
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +34,16 @@ def sample_paths(
     every: float | str | None = None,
     overrides: Overrides = (),
 ) -> list[SamplePath]:
-    """The first paths of a config, up to its last horizon. The Feller ratio may be under 1.
+    """The first paths of a config, up to its last horizon, at any Feller ratio.
 
-    They are the study's own paths for `method` (by default the first that has `every`, or else
-    the first on a grid). With `every`, rows are that far apart, on a grid 16 times finer.
+    Each has the arrays `t`, `Y`, `log_S`, `L` and `jump`. `write_paths` writes or draws them.
+
+    Args:
+        config, overrides: As for `simulate`. A sweep must be pinned to one cell.
+        paths: How many.
+        method: Whose own paths they are, with its `noise`. By default the first that has
+            `every`, or else the first on a grid. With no grid, they come from the exact scheme.
+        every: The time between rows, such as "1/252", in place of the method's.
     """
     study = load_study(config, overrides, estimable=False).seeded(secrets.randbits(48))
     if len(study.cells) > 1:
@@ -44,19 +52,22 @@ def sample_paths(
     s = study.cells[0].setting
     try:
         chosen = _method(s, method, None if every is None else number(every))
-        job = Job(s.model, s.jumps, s.horizons[-1:], chosen, s.seed or 0)
-        job.check_grid(())
+        job = Job(s.model, s.jumps, s.horizons[-1:], chosen, s.seed or 0, _NO_ESTIMATOR)
+        grid = grid_of(job.sampler)
+        check_grid(grid, job.horizons, chosen.every, ())
     except ValueError as error:
         key = f"{error.key[-1]}: " if isinstance(error, KeyProblem) else ""
         raise InputError(f"{study.name}: {key}{error}") from None
-    T, step = s.horizons[-1], chosen.every or job.grid().dt
+    T, step = s.horizons[-1], chosen.every or grid.dt
     if not 1 <= paths <= MAX_ROWS // round(T / step):
         raise InputError(
             f"{paths:,} paths of {T / step:,.0f} steps: give at least one path and at most "
             f"{MAX_ROWS:,} rows in all. Lower --paths, or raise --every"
         )
-    log.info(f"Scheme {chosen.scheme}, dt = {chosen.dt:.6g}, rows {step:.6g} apart, seed {s.seed}.")
-    if step == chosen.dt:
+    log.info(f"Scheme {grid.scheme}, dt = {grid.dt:.6g}, rows {step:.6g} apart, seed {s.seed}.")
+    if chosen.noise:
+        log.info(f"log_S has the method's noise, of sd {chosen.noise:g}.")
+    if not chosen.every:
         log.info("Rows at the scheme's own step bias estimates of σ and ρ; --every avoids that.")
     return list(_draw(job, paths, step))
 
@@ -66,21 +77,22 @@ def _method(s: Setting, name: str | None, every: float | None) -> Method:
         raise ValueError(unknown("method", name, s.methods))
     if every is not None and not 1e-9 <= every <= 1e12:
         raise ValueError(f"--every must be a positive time, not {every:g}")
-    ranked = sorted(s.methods.values(), key=lambda m: (not m.discrete, not m.on_grid))
+    ranked = sorted(s.methods.values(), key=lambda m: (not m.every, not m.on_grid))
     method = ranked[0] if name is None else s.methods[name]
     if method.on_grid and every is None:
         return method
-    every = every or s.horizons[-1] / _ROWS
-    scheme = method.scheme if method.on_grid else closest_to_exact(s.model)
-    return Method(scheme=scheme, observe="data", every=every, dt=every / SUBSTEPS)
+    keys = {"observe": "data", "every": every or s.horizons[-1] / _ROWS, "noise": method.noise}
+    keys |= {"scheme": method.scheme} if method.on_grid else {}
+    return Method.model_validate(keys).with_step(s.model)
 
 
 def _draw(job: Job, paths: int, step: float) -> Iterator[SamplePath]:
-    (work,) = plan.with_engines([plan.Work(job, Stock([], []), [range(paths)])], "auto")
-    grid, T = job.grid(work.engine), job.horizons[-1]
+    (work,) = plan.with_engines([plan.Work(job.sampler, {"": job}, range(paths))], "auto")
+    grid, T = grid_of(work.sampler.usable()), job.horizons[-1]
     t = np.linspace(0, T, round(T / step) + 1)
     for index, seen in enumerate(observe(grid, T, step, range(paths), ("Y", "log_S", "L", "J"))):
-        if (failed := np.flatnonzero(~(seen["Y"] > 0))).size:
-            log.warning(f"Path {index} reaches Y ≤ 0 by t = {t[failed[0]]:g}, and ends there.")
-        columns = t, seen["Y"], seen["log_S"], seen["L"], np.diff(seen["J"], prepend=0.0)
+        if (failed := np.flatnonzero(~(seen["Y"] >= 0))).size:
+            log.warning(f"Path {index} reaches Y < 0 by t = {t[failed[0]]:g}, and ends there.")
+        log_S = job.observer.noisy(seen["log_S"], job.sampler, index)
+        columns = t, seen["Y"], log_S, seen["L"], np.diff(seen["J"], prepend=0.0)
         yield SamplePath(*(column[: failed[0] if failed.size else None] for column in columns))

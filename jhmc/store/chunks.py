@@ -3,73 +3,88 @@
 import hashlib
 import io
 import re
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jhmc.files import atomically
-from jhmc.runner.draw import Sampler, columns
-from jhmc.sampling.walk import Tick
+from jhmc.model.parameters import PARAMETERS
+
+FOLDER = "chunks"
+EVENT = "event:"  # starts the name of a column that is true or false of each path
+
+Columns = dict[str, Any]  # arrays with an entry for each path, at one horizon
 
 _NAME = re.compile(r"(\d{10})-(\d{10})-([0-9a-f]{16})\.npz")
 
 
-class Packed(NamedTuple):
-    """A chunk on its way from a worker, which needs no disk, to the run's one writer."""
+class Chunk(NamedTuple):
+    """As it travels from a worker, which needs no disk, to the run's one writer."""
 
     job: str
     paths: range
-    checksum: str
+    name: str
     content: bytes
-    seconds: float
+
+    @classmethod
+    def of(
+        cls, job: str, paths: range, horizons: list[Columns], shared: Mapping[str, Any]
+    ) -> "Chunk":
+        arrays = dict(shared)
+        for h, columns in enumerate(horizons):
+            arrays |= {f"{name}.{h}": values for name, values in columns.items()}
+        buffer = io.BytesIO()
+        np.savez(buffer, **arrays)
+        content = buffer.getvalue()
+        checksum = hashlib.sha256(content).hexdigest()[:16]
+        return cls(job, paths, f"{paths.start:010}-{paths.stop:010}-{checksum}.npz", content)
+
+    def write(self, folder: Path) -> Path:
+        file = folder / FOLDER / self.job / self.name
+        with atomically(file) as temporary:
+            temporary.write_bytes(self.content)
+        return file
 
 
-def make_chunk(sampler: Sampler, paths: range, tick: Tick = lambda: None) -> Packed:
-    began = time.perf_counter()
-    drawn = sampler.draw(paths, tick)
-    seconds = time.perf_counter() - began
-    arrays: dict[str, Any] = {"seconds": seconds}
-    for h, (values, status) in enumerate(zip(*drawn, strict=True)):
-        arrays[f"status.{h}"] = status
-        arrays |= {f"{name}.{h}": v for name, v in zip(columns(sampler.job), values, strict=True)}
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    content = buffer.getvalue()
-    checksum = hashlib.sha256(content).hexdigest()[:16]
-    return Packed(sampler.job.key, paths, checksum, content, seconds)
+class Contents(NamedTuple):
+    """What a chunk says of itself."""
+
+    columns: list[str]  # which are the same at every horizon
+    outputs: list[str]
+    reasons: list[str]  # that the column `reason` counts from 1
 
 
 @dataclass(frozen=True)
-class Chunk:
+class ChunkFile:
     file: Path
     paths: range
-    checksum: str
 
     def whole(self) -> bool:
         with self.file.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest().startswith(self.checksum)
+            return hashlib.file_digest(file, "sha256").hexdigest().startswith(self.file.stem[-16:])
 
-    def read(self, horizon: int, names: tuple[str, ...]) -> dict[str, Any]:
+    def read(self, horizon: int, names: Iterable[str]) -> Columns:
+        """Those of `names` that it has."""
         with np.load(self.file, allow_pickle=False) as arrays:
-            return {name: arrays[f"{name}.{horizon}"] for name in names}
+            return {name: arrays[key] for name in names if (key := f"{name}.{horizon}") in arrays}
+
+    @cached_property
+    def contents(self) -> Contents:
+        with np.load(self.file, allow_pickle=False) as arrays:
+            columns = [name[:-2] for name in arrays if name.endswith(".0")]
+            if "outputs" not in arrays:  # format 1 stored all five parameters, or none
+                return Contents(columns, [name for name in PARAMETERS if name in columns], [])
+            return Contents(columns, arrays["outputs"].tolist(), arrays["reasons"].tolist())
 
 
-def write_chunk(folder: Path, chunk: Packed) -> Chunk:
-    name = f"{chunk.paths.start:010}-{chunk.paths.stop:010}-{chunk.checksum}.npz"
-    file = folder / "chunks" / chunk.job / name
-    with atomically(file) as temporary:
-        temporary.write_bytes(chunk.content)
-    return Chunk(file, chunk.paths, chunk.checksum)
-
-
-class Stock(NamedTuple):
+class Stored(NamedTuple):
     """What the disk has of a job."""
 
-    chunks: list[Chunk]  # whole, in order, and without overlap
+    chunks: list[ChunkFile]  # whole, in order, and without overlap
     damaged: list[Path]
 
     def missing(self, paths: int) -> Iterator[range]:
@@ -80,14 +95,19 @@ class Stock(NamedTuple):
             start = have.stop
 
 
-def take_stock(folder: Path, job: str) -> Stock:
-    stock = Stock([], [])
-    for file in sorted((folder / "chunks" / job).glob("*.npz")):
+def chunk_files(folder: Path, job: str = "*") -> Iterator[ChunkFile]:
+    """By their names alone, which no file of a user's has."""
+    for file in sorted(folder.glob(f"{FOLDER}/{job}/*.npz")):
         if match := _NAME.fullmatch(file.name):
-            chunk = Chunk(file, range(int(match[1]), int(match[2])), match[3])
-            if not chunk.whole():
-                stock.damaged.append(file)
-            # Merging two copies of a run can leave a path in two chunks; it must count once.
-            elif not stock.chunks or chunk.paths.start >= stock.chunks[-1].paths.stop:
-                stock.chunks.append(chunk)
-    return stock
+            yield ChunkFile(file, range(int(match[1]), int(match[2])))
+
+
+def find_stored(folder: Path, job: str) -> Stored:
+    stored = Stored([], [])
+    for chunk in chunk_files(folder, job):
+        if not chunk.whole():
+            stored.damaged.append(chunk.file)
+        # Merging two copies of a run can leave a path in two chunks; it must count once.
+        elif not stored.chunks or chunk.paths.start >= stored.chunks[-1].paths.stop:
+            stored.chunks.append(chunk)
+    return stored

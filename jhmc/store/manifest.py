@@ -1,50 +1,105 @@
 """`run.json`: what a stored run is of, and what made it. docs/format.md describes it."""
 
-import hashlib
 import json
 import os
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
+from pydantic import ConfigDict
+
+from jhmc.config.job import Job
 from jhmc.config.setting import Setting
 from jhmc.config.study import Cell, Study
 from jhmc.errors import InputError
+from jhmc.estimators import outputs
+from jhmc.estimators.contract import Estimator
+from jhmc.estimators.registry import built_in, is_built_in
 from jhmc.files import atomically
-from jhmc.store.jobs import Job
+from jhmc.model.jumps import LAWS, JumpLaw
+from jhmc.model.parameters import Model
+from jhmc.store.chunks import chunk_files
+from jhmc.store.identity import digest, job_key, source_hash, users_code
 
 FILE = "run.json"
-FORMAT = 1
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class About:
+    """What a reader needs to know of a job, so that it never has to import a user's code."""
+
+    estimator: str
+    recomputed: bool  # its outputs come from the stored statistics, by the built-in estimator
+    truths: dict[str, float]
+    labels: dict[str, str]
+    flags: dict[str, str]
+    sources: dict[str, str] = field(default_factory=dict)  # hashes of the user's code in it
+    gridfree: str | None = None  # the job that shows what its grid does
+
+    @classmethod
+    def of(cls, e: Estimator, model: Model, jumps: JumpLaw | None, **more: Any) -> "About":
+        truths = outputs.truths(e, model, jumps)
+        return cls(e.name, e.recomputed, truths, dict(e.labels), dict(e.flags), **more)
 
 
 class Manifest(NamedTuple):
-    study: Study
-    jobs: list[dict[str, str]]  # for each cell: from a method's name to its folder of chunks
+    name: str
+    cells: tuple[Cell, ...]
+    jobs: list[dict[str, str]]  # for each cell: from a method's name to its job's key
+    about: dict[str, About]  # by key
     streams: str  # the fingerprint of numpy's draws
     sittings: list[dict[str, Any]]  # one for each call that added paths: versions and timings
 
-    @classmethod
-    def of(cls, study: Study, streams: str, sittings: list[dict[str, Any]]) -> "Manifest":
-        settings = (cell.setting for cell in study.cells)
-        jobs = [{name: Job.of(s, name).key for name in s.methods} for s in settings]
-        return cls(study, jobs, streams, sittings)
+
+def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, tuple[Job, int]]]:
+    """And by key: each distinct job, with the most paths that a cell asks of it."""
+    about: dict[str, About] = {}
+    wanted: dict[str, tuple[Job, int]] = {}
+    hashes: dict[int, str] = {}
+
+    def enter(job: Job, paths: int) -> str:
+        sources = {}
+        for role, code in users_code(job).items():
+            if id(code) not in hashes:
+                hashes[id(code)] = source_hash(code)
+            sources[f"{role}_source"] = hashes[id(code)]
+        key = job_key(job, sources)
+        if key not in wanted or wanted[key][1] < paths:
+            wanted[key] = job, paths
+            twin = job.without_grid()
+            more = {"sources": sources, "gridfree": twin and enter(twin, paths)}
+            about[key] = About.of(job.estimator, job.model, job.jumps, **more)
+        return key
+
+    keys = [
+        {name: enter(job, cell.setting.paths) for name, job in study.jobs(cell).items()}
+        for cell in study.cells
+    ]
+    return Manifest(study.name, study.cells, keys, about, streams, []), wanted
+
+
+def content(manifest: Manifest) -> dict[str, Any]:
+    """The part that says what the run is."""
+    cells = [
+        {"values": cell.values, "config": cell.setting.plain(), "jobs": jobs}
+        for cell, jobs in zip(manifest.cells, manifest.jobs, strict=True)
+    ]
+    return {"cells": cells, "jobs": {key: asdict(job) for key, job in manifest.about.items()}}
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    cells = [
-        {"values": cell.values, "config": cell.setting.model_dump(exclude_none=True), "jobs": jobs}
-        for cell, jobs in zip(manifest.study.cells, manifest.jobs, strict=True)
-    ]
+    checked = content(manifest)
     record = {
         "jhmc_run_format": FORMAT,
-        "name": manifest.study.name,
+        "name": manifest.name,
         "bit_generator": "SFC64",
         "streams": manifest.streams,
         "sittings": manifest.sittings,
-        "checksum": _checksum(cells),
-        "cells": cells,
+        "checksum": digest(checked),
     }
     with atomically(folder / FILE) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.write(json.dumps(record, indent=1) + "\n")
+        file.write(json.dumps(record | checked, indent=1) + "\n")
         # A chunk lost to a power cut is simply redone. This file cannot be.
         file.flush()
         os.fsync(file.fileno())
@@ -56,14 +111,19 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder}: not a run, as it has no {FILE}; `jhmc simulate` makes one")
     try:
         record = json.loads(path.read_bytes())
-        if (version := record["jhmc_run_format"]) != FORMAT:
+        if (version := record["jhmc_run_format"]) not in (1, FORMAT):
             raise InputError(f"{path}: has format {version!r}, not {FORMAT}; upgrade jhmc")
         stored = record["cells"]
-        if record["checksum"] != _checksum(stored):
+        checked = stored if version == 1 else {"cells": stored, "jobs": record["jobs"]}
+        if record["checksum"] != digest(checked):
             raise ValueError
-        cells = tuple(Cell(c["values"], Setting.model_validate(c["config"])) for c in stored)
+        if version == 1:
+            about = _from_format_1(stored)
+        else:
+            about = {key: About(**job) for key, job in record["jobs"].items()}
+        cells = tuple(Cell(cell["values"], _setting(cell["config"])) for cell in stored)
         jobs = [cell["jobs"] for cell in stored]
-        return Manifest(Study(record["name"], cells), jobs, record["streams"], record["sittings"])
+        return Manifest(record["name"], cells, jobs, about, record["streams"], record["sittings"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError):
@@ -72,12 +132,40 @@ def read_manifest(folder: Path) -> Manifest:
         ) from None
 
 
+def _from_format_1(cells: list[dict[str, Any]]) -> dict[str, About]:
+    """It named no estimator: `observe` decided. Those for discrete data are no longer in jhmc."""
+    about = {}
+    for cell in cells:
+        model = Model.model_validate(cell["config"]["model"])
+        for name, method in cell["config"]["methods"].items():
+            gone = {"data": "thresholds", "price_only": "moments"}.get(method["observe"])
+            estimator = Estimator(gone, dict) if gone else built_in("mle")
+            method["estimator"] = estimator.name
+            about[cell["jobs"][name]] = About.of(estimator, model, None)
+    return about
+
+
+def _setting(config: dict[str, Any]) -> Setting:
+    jumps = config.get("jumps")
+    if jumps and not is_built_in(LAWS.get(jumps["law"])):
+        config = config | {"jumps": _UsersLaw.model_construct(**jumps)}
+    return Setting.model_validate(config)
+
+
+class _UsersLaw(JumpLaw):
+    """The keys of a law from a plug-in, which need not be loaded to read a run."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def draw(self, rng: Any, duration: float) -> NoReturn:
+        self.rate()
+
+    def rate(self) -> NoReturn:
+        raise InputError(f"the jump law {self.law} is from a plug-in; load that to draw from it")
+
+
 def made_by_jhmc(folder: Path) -> bool:
     """True even where the manifest is damaged, if the chunks show whose folder it is."""
     path = folder / FILE
     marked = path.is_file() and b'"jhmc_run_format"' in path.read_bytes()[:100]
-    return marked or any(folder.glob(f"chunks/{'?' * 16}/{'?' * 10}-{'?' * 10}-{'?' * 16}.npz"))
-
-
-def _checksum(cells: Any) -> str:
-    return hashlib.sha256(json.dumps(cells, sort_keys=True).encode()).hexdigest()[:16]
+    return marked or any(chunk_files(folder))

@@ -12,7 +12,7 @@ import yaml
 from typer.testing import CliRunner
 
 from jhmc.cli.app import app, main
-from jhmc.config.study import load_study
+from jhmc.config.load import load_study
 from jhmc.data.estimate import estimate, estimate_files
 from jhmc.model.fields import number
 from jhmc.report.estimate import as_json, as_text

@@ -3,10 +3,11 @@ from pathlib import Path
 import pytest
 
 import jhmc
-from jhmc.analysis.notes import notes
+from jhmc.config.load import load_study
 from jhmc.config.shipped import shipped
-from jhmc.config.study import load_study
-from tests.support import CRITICAL, GRID, PAPER, config
+from jhmc.sampling.substeps import substeps
+from jhmc.store.manifest import new_manifest
+from tests.support import GRID, PAPER, config
 
 CLEAN = """\
 model:
@@ -132,8 +133,8 @@ def test_bad_input_is_refused_with_its_cause(jhmc_cli, old, new, said):
 
 
 def test_steps_are_counted_despite_rounding():
-    ((job, _),) = load_study(config(horizons=0.07)).jobs().values()
-    assert job.steps == 7
+    study = load_study(config(horizons=0.07))
+    assert study.jobs(*study.cells)["paper"].sampler.steps == 7
 
 
 def test_defaults_follow_the_swept_values():
@@ -142,7 +143,7 @@ def test_defaults_follow_the_swept_values():
     study = load_study(config(model, 10, sweep=sweep, **{"a.b": {"observe": "data"}}))
     last = study.cells[-1].setting
     assert (last.model.y0, last.model.feller_ratio) == pytest.approx((3, 2))
-    assert last.methods["a.b"].dt == 0.25 / 16
+    assert last.methods["a.b"].dt == 0.25 / substeps("chi2", last.model, 0.25)
 
 
 def test_a_method_that_a_swept_key_leaves_alone_is_one_job():
@@ -151,7 +152,8 @@ def test_a_method_that_a_swept_key_leaves_alone_is_one_job():
     study = load_study(
         config(horizons=10, sweep=sweep, jumps={"law": "normal", "sd": 1}, **methods)
     )
-    assert (len(study.cells), len(study.jobs())) == (8, 2 + 1 + 2)
+    # The grids are compared with the job that `free` has already.
+    assert (len(study.cells), len(new_manifest(study, "")[1])) == (8, 2 + 1 + 2)
 
 
 def test_setting_a_swept_key_pins_it():
@@ -163,25 +165,33 @@ def test_setting_a_swept_key_pins_it():
 
 def test_discrete_data_may_break_the_feller_condition():
     model, method = PAPER | {"sigma": 3}, {"observe": "data", "every": 0.01}
-    assert load_study(config(model, m=method | {"scheme": "symmetrized"})).cells
-    with pytest.raises(jhmc.InputError, match="use symmetrized"):
-        load_study(config(model, m=method))
-
-
-def test_notes_say_what_a_reader_must_know():
-    def said(**study):
-        return " ".join(notes(load_study(config(**study))))
-
-    assert said(horizons=10) == ""
-    assert "cannot affect method paper" in said(jumps={"law": "normal", "intensity": 1, "sd": 1})
-    assert "scheme: gridfree" in said(model=CRITICAL)
-    assert "not yet accurate up to T = 300" in said(model=PAPER | {"sigma": 1.414}, horizons=300)
+    assert load_study(config(model, m=method)).cells
+    for refused in (method | {"scheme": "implicit"}, GRID, {}):
+        with pytest.raises(jhmc.InputError, match="chi2"):
+            load_study(config(model, m=refused))
 
 
 def test_init_copies_valid_configs_and_keeps_edits(jhmc_cli):
     assert jhmc_cli("init")[0] == 0
+    jhmc.load_plugin("configs/least_squares.py")
     for name in shipped():
-        assert load_study(f"configs/{name}.yaml") == load_study(name)
+        assert load_study(f"configs/{name}.yaml").cells == load_study(name).cells
     Path("configs/critical.yaml").write_text("mine")
     assert jhmc.init() == []
     assert Path("configs/critical.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("method", "scheme"),
+    [
+        ({}, "gridfree"),
+        ({"dt": 0.01}, "implicit"),
+        ({"dt": 0.01, "observe": "prices"}, "implicit"),
+        ({"observe": "data", "every": 0.01}, "chi2"),
+        ({"observe": "price_only", "every": 0.01, "dt": 0.005}, "chi2"),
+        ({"observe": "data", "every": 0.01, "scheme": "implicit"}, "implicit"),
+    ],
+)
+def test_observations_are_of_exact_paths_unless_a_scheme_is_named(method, scheme):
+    (cell,) = load_study(config(m=method)).cells
+    assert cell.setting.methods["m"].scheme == scheme

@@ -6,24 +6,25 @@ import pytest
 from scipy import stats
 
 import jhmc
-from jhmc.analysis.measures import MEASURES, Errors
-from tests.support import CRITICAL, GRID, PAPER, SUBCRITICAL, config
+from jhmc.analysis.errors import Errors
+from jhmc.analysis.measures import MEASURES
+from tests.support import CRITICAL, PAPER, SUBCRITICAL, config
 
 
 def errors(estimates, truth):
-    sample = SimpleNamespace(model=SimpleNamespace(mu=truth), estimates={"mu": np.array(estimates)})
-    return Errors(sample, "mu")
+    about = SimpleNamespace(truths={"mu": truth})
+    return Errors(SimpleNamespace(about=about, estimates={"mu": np.array(estimates)}), "mu")
 
 
 def measure(name, e):
-    return MEASURES[name].marginal(e)
+    return MEASURES[name].function(e)
 
 
 def test_measures_by_hand():
     e = errors([-1, -2, -3, -4, -10, math.nan], truth=-3)
     assert e.x.size == 5
-    assert measure("bias", e) == pytest.approx((-1, 1.58114), abs=1e-5)
-    assert measure("relative_error", e) == pytest.approx((1 / 3, 1.58114 / 3), abs=1e-5)
+    assert measure("bias", e)[:2] == pytest.approx((-1, 1.58114), abs=1e-5)
+    assert measure("relative_error", e)[:2] == pytest.approx((1 / 3, 1.58114 / 3), abs=1e-5)
     wanted = {"rmse": 3.31662, "sd": 3.53553, "median_error": 0, "q25": -1, "q75": 1}
     wanted |= {"mean_abs_relative_error": 11 / 15, "median_abs_relative_error": 1 / 3}
     assert {name: measure(name, e).value for name in wanted} == pytest.approx(wanted, abs=1e-5)
@@ -37,7 +38,7 @@ def test_a_true_value_of_zero_has_no_relative_measure():
 @pytest.mark.parametrize("name", ["bias", "sd", "rmse", "median_error", "q05", "q95"])
 def test_an_mcse_is_the_spread_of_its_measure_under_skewed_errors(name):
     draws = np.random.default_rng(1).gamma(2, size=(1000, 2000))
-    values, mcses = np.array([measure(name, errors(x, 1.0)) for x in draws]).T
+    values, mcses = np.array([measure(name, errors(x, 1.0))[:2] for x in draws]).T
     tolerance = 4.5 / math.sqrt(2 * len(draws))
     assert mcses.mean() / values.std() == pytest.approx(1, abs=tolerance)
     if name == "sd":  # what normal theory would give is too small here
@@ -107,13 +108,3 @@ def test_a_study_of_data_uses_the_estimator_of_jhmc_estimate_on_the_shared_paths
         assert {k: v[2] for k, v in stored.items()} == pytest.approx(
             {k: fitted[k].value for k in stored}
         )
-
-
-def test_values_that_short_data_cannot_give_are_withheld_and_counted():
-    method = GRID | {"observe": "price_only", "every": 1 / 252, "dt": 1 / 504}
-    run = jhmc.simulate(
-        "market", "run", overrides={"paths": 20, "horizons": 3, "methods": {"m": method}}
-    )
-    n = {row.parameter: row.n for row in jhmc.table(run, "bias").rows}
-    assert (n["mu"], n["kappa"]) == (20, 0)
-    assert "withheld" in str(jhmc.table(run))

@@ -9,7 +9,7 @@ import pytest
 
 import jhmc
 from jhmc.model.statistics import STATISTICS
-from tests.support import ROOT, assert_same_export, config, statistics
+from tests.support import ROOT, config, exported, statistics
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 MODEL = {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.3, "rho": -0.7}
@@ -98,5 +98,13 @@ def test_the_format_1_run_resumes_with_more_paths():
         "data": {"scheme": "implicit", "observe": "data", "every": "1/252"},
     }
     study = config(MODEL, [1, 2], 9, jumps=KOU, sweep={"methods.grid.dt": [0.1, 0.05]}, **methods)
-    assert_same_export(jhmc.simulate(study, "run"), jhmc.simulate(study, "clean"))
-    assert all(path.read_bytes() == content for path, content in stored.items())
+    with pytest.raises(jhmc.InputError, match=r"estimator was thresholds .* --redo data"):
+        jhmc.simulate(study, "run")
+    old_estimator = jhmc.Run("run").sample(method="data", T=1, dt=0.1).job
+    del study["methods"]["data"]
+    resumed, clean = jhmc.simulate(study, "run", redo="data"), jhmc.simulate(study, "clean")
+    np.testing.assert_allclose(exported(resumed)["kappa"], exported(clean)["kappa"], rtol=1e-10)
+    for path, content in stored.items():
+        assert (
+            not path.exists() if path.parent.name == old_estimator else path.read_bytes() == content
+        )

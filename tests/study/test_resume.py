@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 import jhmc
-from jhmc.runner import simulate as runner
+from jhmc.runner import probe
 from jhmc.sampling import integrals
 from jhmc.sampling.gridfree.tables import Table
-from jhmc.store import folder as store
+from jhmc.store.lock import locked
 from tests.support import ENVIRONMENT, GRID, PAPER, assert_same_export, config, exported, start
 
 METHODS = {"paper": GRID, "prices": GRID | {"observe": "prices"}, "free": {"scheme": "gridfree"}}
@@ -98,14 +98,16 @@ def test_any_other_change_is_refused_by_name(change, said):
 
 def test_a_changed_sampler_or_stream_is_refused_and_a_harmless_upgrade_is_not(monkeypatch):
     jhmc.simulate(STUDY, "run")
-    upgraded = runner.versions() | {"source": "other"}
-    monkeypatch.setattr(runner, "versions", lambda: upgraded)
+    upgraded = probe.versions() | {"source": "other"}
+    monkeypatch.setattr(probe, "versions", lambda: upgraded)
     with monkeypatch.context() as patch:
         patch.setattr(integrals, "ito_i3", lambda sigma, Y_0, Y_T, I2: np.log(Y_T))
-        with pytest.raises(jhmc.InputError, match=r"the sampler for .* has changed"):
+        with pytest.raises(
+            jhmc.InputError, match=r"no longer gives .*`scheme: \w+` .* has changed"
+        ):
             jhmc.simulate(STUDY | {"paths": 400}, "run")
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "fingerprint", lambda: "other")
+        patch.setattr(probe, "fingerprint", lambda: "other")
         with pytest.raises(jhmc.InputError, match="random streams have changed"):
             jhmc.simulate(STUDY | {"paths": 400}, "run")
     assert jhmc.simulate(STUDY | {"paths": 400}, "run").sample(method="free", T=8).done == 400
@@ -131,7 +133,7 @@ def test_overwrite_replaces_only_what_jhmc_made():
 
 
 def test_a_second_writer_is_refused(jhmc_cli):
-    with store.locked(Path("run")):
+    with locked(Path("run")):
         status, _, error = jhmc_cli("simulate", "subcritical", "--out", "run")
     assert status == 2
     assert "another jhmc is writing" in error
@@ -159,7 +161,7 @@ def test_an_edited_or_newer_manifest_is_refused():
     text = Path("run/run.json").read_text()
     for old, new, said in [
         ('"kappa": 0.5', '"kappa": 5', "edited"),
-        ('format": 1', 'format": 9', "upgrade"),
+        ('format": 2', 'format": 9', "upgrade"),
     ]:
         Path("run/run.json").write_text(text.replace(old, new))
         with pytest.raises(jhmc.InputError, match=said):

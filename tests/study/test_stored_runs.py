@@ -19,6 +19,7 @@ def test_format_1_opens_whole():
     assert jhmc.Run(FORMAT_1).cells[1].setting.jumps.p_up == 0.3
     saved = json.loads((FORMAT_1 / "bias.json").read_text())
     for now, then in zip(jhmc.table(FORMAT_1, "bias").records(), saved, strict=True):
+        assert set(then.pop("flags").split()) <= set(now["flags"].split())  # it may gain some
         for key, value in then.items():
             assert now[key] == (pytest.approx(value, 1e-9) if isinstance(value, float) else value)
 

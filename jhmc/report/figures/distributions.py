@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jhmc.analysis.measures import Errors
-from jhmc.analysis.run import Sample
+from jhmc.analysis.errors import Errors
+from jhmc.analysis.sample import Sample
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
 from jhmc.report.figures.panels import entry, panels
@@ -119,15 +119,18 @@ def _each_panel(
     axes: list[Axes], samples: list[Sample], scaling: Scaling
 ) -> Iterator[tuple[Axes, str, list[Array]]]:
     for ax, name in zip(axes, DRIFT, strict=True):
+        samples = [sample for sample in samples if name in sample.outputs]
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        yield ax, name, [_scaled(sample, name, scaling) for sample in samples]
+        if samples:
+            yield ax, name, [_scaled(sample, name, scaling) for sample in samples]
 
 
 def _scaled(s: Sample, name: str, scaling: Scaling) -> Array:
     index = DRIFT.index(name)
     if scaling == "random":
-        return s.usable(name, lambda p: limits.scaled_errors(p.statistics, s.model, scaling)[index])
+        x = limits.scaled_errors(s.statistics(), s.model, scaling)[index]
+        return x[~np.isnan(x)]
     x = Errors(s, name).x
     if s.model.feller_ratio >= 1:  # below that there is no theorem to scale by
         x *= limits.normalisers(s.model, s.T)[index]

@@ -10,11 +10,11 @@ from pathlib import Path
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from jhmc.analysis.run import Sample
+from jhmc.analysis.sample import Sample
 from jhmc.config.study import Value, show
+from jhmc.model.status import Status
 from jhmc.report.figures.style import WIDTH, literal, new_figure, save
 from jhmc.report.tables import short_keys
-from jhmc.runner.draw import Status
 from jhmc.text import printable
 
 _LINE = 0.17  # inches, for a line of text
@@ -86,5 +86,5 @@ def counts(n: int, done: int, planned: int, lead: str = "", fate: str = "failed"
 def entry(sample: Sample, label: str | None = None) -> str:
     usable = sample.done - sample.failed
     text = words({"method": label or sample.name}) + counts(usable, sample.done, sample.planned)
-    withheld = sample.counts[Status.WITHHELD]
+    withheld = int((sample.columns(["status"])["status"] == Status.WITHHELD).sum())
     return text + f" (values withheld on {withheld:,} paths)" * bool(withheld)

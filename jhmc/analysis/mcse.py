@@ -1,0 +1,80 @@
+"""Statistics of a sample with their Monte Carlo standard errors. None assumes a normal law."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jhmc.model.statistics import Array
+from jhmc.theory.intervals import Z95
+
+
+class Measured(NamedTuple):
+    value: float
+    mcse: float
+    # Each path's pull on the value (its influence function), up to a positive factor and a shift.
+    # Two values from the same paths are as correlated as their pulls. None: it has no error.
+    pull: Callable[[], NDArray[Any]] | None = None
+
+    def scaled(self, factor: float) -> "Measured":
+        pull = self.pull
+        if pull and factor < 0:
+            return Measured(factor * self.value, -factor * self.mcse, lambda: -1.0 * pull())
+        return Measured(factor * self.value, abs(factor) * self.mcse, pull)
+
+
+NOTHING = Measured(math.nan, math.nan)
+
+
+def mean(x: NDArray[Any]) -> Measured:
+    spread = float(x.std(ddof=1)) if x.size > 1 else math.nan
+    return Measured(float(x.mean()), spread / math.sqrt(x.size), lambda: x)
+
+
+def share(x: NDArray[Any]) -> Measured:
+    """Its MCSE is binomial. Near 0 and 1, where that vanishes, it is as if 2 of n + 4 differed."""
+    value = float(x.mean())
+    p = max(min(value, 1 - value), 2 / (x.size + 4))
+    return Measured(value, math.sqrt(p * (1 - p) / x.size), lambda: x)
+
+
+def quantile(x: Array, p: float, ordered: Array | None = None) -> Measured:
+    """Its MCSE comes from the distribution-free 95% interval. x may hold infinities."""
+    ordered = np.sort(x) if ordered is None else ordered
+    reach = Z95 * math.sqrt(p * (1 - p) / x.size)
+    at = max(p - reach, 0), p, min(p + reach, 1)
+    low, value, high = (_between(ordered, level * (x.size - 1)) for level in at)
+    mcse = (high - low) / (at[2] - at[0]) * reach / Z95
+    return Measured(value, mcse if x.size > 1 else math.nan, lambda: x > value)
+
+
+def _between(ordered: Array, rank: float) -> float:
+    below, above = float(ordered[math.floor(rank)]), float(ordered[math.ceil(rank)])
+    weight = rank % 1
+    return below if below == above else (1 - weight) * below + weight * above
+
+
+def root(square: Measured) -> Measured:
+    value = math.sqrt(square.value)
+    return Measured(value, square.mcse / (2 * value) if value else square.mcse, square.pull)
+
+
+def covariance(x: Array, y: Array) -> Measured:
+    products = x - x.mean()
+    products *= y - y.mean()
+    products *= x.size / (x.size - 1)
+    return mean(products)
+
+
+def difference(a: Measured, b: Measured) -> Measured:
+    """a − b, for two values over the same paths in the same order."""
+    if not (a.pull and b.pull and a.mcse > 0 and b.mcse > 0):
+        return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
+    x, y = a.pull(), b.pull()
+    if not (x.std() > 0 and y.std() > 0):
+        return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
+    # Subtracting path by path keeps the digits where the two nearly agree.
+    gap = x * (a.mcse / x.std()) - y * (b.mcse / y.std())
+    return Measured(a.value - b.value, float(gap.std()))

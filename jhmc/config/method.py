@@ -1,0 +1,109 @@
+"""What a config may say of a method: its sampler, its observer and its estimator."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from jhmc.errors import unknown
+from jhmc.model.fields import Block, KeyProblem, Number, Whole
+from jhmc.model.parameters import Known, Model, Scale
+from jhmc.sampling.observers import OBSERVERS, Observer
+from jhmc.sampling.schemes import SCHEMES
+from jhmc.sampling.substeps import substeps
+
+GRIDFREE = "gridfree"
+
+
+class Assumed(Block):
+    """σ and ρ, where the estimator takes them to be other than they are."""
+
+    sigma: Scale | None = None
+    rho: Annotated[Number, Field(gt=-1, lt=1)] | None = None
+
+
+class Method(Block):
+    observe: str = "brownian"
+    every: Scale | None = None
+    dt: Scale | None = None
+    scheme: str
+    i3: Literal["ito", "sum"] | None = None
+    steps: Annotated[Whole, Field(ge=1)] | None = None
+    noise: Annotated[Number, Field(ge=0, le=10)] | None = None
+    estimator: str
+    options: dict[str, JsonValue] | None = None
+    assume: Assumed | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = {
+            key: value
+            for key, value in data.items()
+            if value is not None or key not in cls.model_fields
+        }
+        observe = data.get("observe", "brownian")
+        if not isinstance(observe, str) or observe not in OBSERVERS:
+            raise KeyProblem("observe", unknown("observer", observe, OBSERVERS))
+        observer = OBSERVERS[observe]
+        # Observations are of exact paths. A bare `dt` is the paper's experiment, with its scheme.
+        observed = "every" in data or "every" in observer.keys
+        scheme = "chi2" if observed else "implicit" if "dt" in data else GRIDFREE
+        defaults = {"scheme": scheme, "estimator": observer.estimator}
+        if "i3" in observer.keys and data.get("scheme", scheme) != GRIDFREE:
+            defaults["i3"] = "ito"
+        return defaults | data
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.scheme not in (GRIDFREE, *SCHEMES):
+            raise KeyProblem("scheme", unknown("scheme", self.scheme, (GRIDFREE, *SCHEMES)))
+        observer = OBSERVERS[self.observe]
+        if not self.on_grid:
+            needs_grid = "needs a grid, such as {scheme: chi2, dt: 0.01}; gridfree has none"
+            if observer.sees_prices:
+                raise KeyProblem("observe", f"{self.observe} {needs_grid}")
+            for key in ("every", "dt", "i3"):
+                if getattr(self, key) is not None:
+                    raise KeyProblem(key, f"this key {needs_grid}")
+        elif self.steps is not None:
+            raise KeyProblem("steps", "is for gridfree; a grid takes dt")
+        for key in ("every", "i3", "noise"):
+            if getattr(self, key) is not None and key not in observer.keys:
+                others = [f"`observe: {name}`" for name, o in OBSERVERS.items() if key in o.keys]
+                raise KeyProblem(key, f"is only for {' and '.join(others)}")
+        if "every" in observer.keys and self.every is None:
+            raise KeyProblem("every", "missing; give the time between observations, such as 1/252")
+        if self.on_grid and self.dt is None and self.every is None:
+            raise KeyProblem("dt", "missing; a grid needs a step, such as dt: 0.01")
+        return self
+
+    def with_step(self, model: Model) -> Self:
+        """With the `dt` that suits this model, where it gives only `every`."""
+        if self.dt is not None or self.every is None:
+            return self
+        return self.model_copy(update={"dt": self.every / substeps(self.scheme, model, self.every)})
+
+    @property
+    def on_grid(self) -> bool:
+        return self.scheme != GRIDFREE
+
+    @property
+    def observer(self) -> Observer:
+        return OBSERVERS[self.observe](self.every, self.i3, self.noise)
+
+    @property
+    def assumed(self) -> dict[str, float]:
+        return self.assume.model_dump(exclude_none=True) if self.assume else {}
+
+    def known(self, model: Model, y0: Any) -> Known:
+        """What its estimator is told."""
+        return Known(model.sigma, model.rho, y0)._replace(**self.assumed)
+
+    def without_grid(self) -> "Method | None":
+        """The same estimator in continuous time, if the grid is all that would differ."""
+        if not self.on_grid or self.noise or self.observer.gives != "statistics":
+            return None
+        kept = {"estimator": self.estimator, "options": self.options, "assume": self.assume}
+        return Method.model_validate(kept)

@@ -1,0 +1,121 @@
+"""What an estimator returns, checked and laid out as columns; and each output's true value."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from jhmc.errors import InputError
+from jhmc.estimators.contract import Estimate, Estimator
+from jhmc.estimators.registry import from_users_frame, summary
+from jhmc.model.jumps import JumpLaw
+from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.model.statistics import STATISTICS
+from jhmc.theory.intervals import Z95
+
+PARTS = ("_se", "_low", "_high")  # an output's further columns, after its name
+MAX_OUTPUTS = 200
+MAX_NAME = 60
+
+_TAKEN = {"method", "T", "path", "status", "reason", "seed", "paths", "Y_0", *STATISTICS}
+_EXAMPLE = '{"kappa": 3.9, "theta": jhmc.Estimate(0.04, se=0.01)}'
+
+
+def as_columns(result: Any, estimator: str, paths: int | None) -> dict[str, Any]:
+    """Each value that is not withheld, and its parts: floats, or for `paths` paths arrays."""
+    if not isinstance(result, Mapping) or not 0 < len(result) <= MAX_OUTPUTS:
+        raise InputError(
+            f"estimator {estimator} returned {_kind(result)}; expected a dict from 1 to "
+            f"{MAX_OUTPUTS} names to numbers, such as {_EXAMPLE}"
+        )
+    columns = {}
+    for name, given in result.items():
+        value, se, low, high = given if isinstance(given, Estimate) else (given, None, None, None)
+        if value is None:
+            continue
+        columns[name] = value = _numbers(value, estimator, name, paths)
+        if se is not None:
+            se = _numbers(se, estimator, name, paths)
+        if (low is None) != (high is None):
+            raise InputError(
+                f"estimator {estimator} gave {name!r} one end of an interval; give both `low` and "
+                "`high`, with math.inf for an open end"
+            )
+        if low is not None:
+            low, high = (_numbers(end, estimator, name, paths) for end in (low, high))
+        elif se is not None:
+            low, high = value - Z95 * se, value + Z95 * se
+        else:
+            continue
+        if np.any(low > high) or (se is not None and np.any(se < 0)):
+            raise InputError(
+                f"estimator {estimator} gave {name!r} a negative se, or `low` above `high`; "
+                "expected jhmc.Estimate(value, se, low, high)"
+            )
+        for part, numbers in zip(PARTS, (se, low, high), strict=True):
+            if numbers is not None:
+                if name + part in result:
+                    raise InputError(f"estimator {estimator} gave {name}{part} twice; rename one")
+                columns[name + part] = numbers
+    return columns
+
+
+def check_name(name: Any, estimator: str) -> None:
+    if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME and name.isprintable()):
+        fault = f"a name is text of 1 to {MAX_NAME} printable characters"
+    elif set(name) & set(",/\\:") or name != name.strip():
+        fault = "a name has no comma, slash or colon, and no space at its ends"
+    elif name in _TAKEN:
+        fault = "a run has a column of that name already"
+    else:
+        return
+    raise InputError(f"estimator {estimator} returned an output named {name!r:.70}; {fault}")
+
+
+def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
+    if paths is None and isinstance(value, float):
+        return value
+    try:
+        # A tuple is more likely (value, se) than one number for each of two paths.
+        array = np.asarray(None if isinstance(value, tuple) else value)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind in "fiub":
+        if paths is None and array.shape == ():
+            return float(array)
+        if paths is not None and array.shape in ((), (paths,)):
+            return np.broadcast_to(array.astype(float, copy=False), paths)
+    wanted = (
+        "one real number"
+        if paths is None
+        else f"an array with a number for each of x's paths ({paths})"
+    )
+    raise InputError(
+        f"estimator {estimator} returned {_kind(value)} for {name!r:.70}; expected {wanted}, or a "
+        "jhmc.Estimate(value, se, low, high) of such"
+    )
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with the shape {value.shape}"
+    return "None" if value is None else f"{type(value).__name__} {value!r:.40}"
+
+
+def truths(estimator: Estimator, model: Model, jumps: JumpLaw | None) -> dict[str, float]:
+    """Of every output that has one, whether or not the estimator gives it."""
+    found = {name: getattr(model, name) for name in (*PARAMETERS, "feller_ratio")}
+    found |= jumps.truths() if jumps else {"intensity": 0.0}
+    for name, truth in estimator.truths.items():
+        try:
+            takes_jumps = "jumps" in inspect.signature(truth).parameters
+            value = truth(model, jumps=jumps) if takes_jumps else truth(model)
+            found[name] = None if value is None else float(value)
+        except Exception as error:
+            raise InputError(
+                f"estimator {estimator.name}: the truth of {name!r} must be a function from the "
+                f"model to a number, and gave {summary(error)}"
+            ) from from_users_frame(error)
+    return {name: x for name, x in found.items() if x is not None and math.isfinite(x)}
