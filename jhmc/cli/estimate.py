@@ -2,11 +2,18 @@
 
 from enum import StrEnum
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, Any
 
 import typer
+from typer import Option
 
-from jhmc.cli.terminal import say
+from jhmc.cli.terminal import progress_bar, say
+from jhmc.errors import InputError
+
+_COLUMNS, _ROWS, _READING, _OUTPUT = "Columns, by name or number", "Rows", "Reading", "Output"
+# A list, so that an option given twice is refused and not decided by its order.
+_Once = list[str] | None
 
 
 class Format(StrEnum):
@@ -14,83 +21,123 @@ class Format(StrEnum):
     json = "json"
 
 
+def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+def _flag(panel: str, name: str, help: str) -> Any:
+    return Option(name, help=help, rich_help_panel=panel, show_default=False)
+
+
 def _column(help: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=help)
+    return _option(_COLUMNS, "COLUMN", help)
 
 
 def estimate(
     files: Annotated[
         list[Path],
         typer.Argument(
-            help="A CSV file of prices, and perhaps a second with their variance or volatility.",
+            help="Prices as CSV, Excel or Parquet, and perhaps a file of their variance."
         ),
     ],
-    price: Annotated[str | None, _column("The prices. By default Adj Close, Close, ...")] = None,
-    variance: Annotated[str | None, _column("A year's variance, such as 0.04.")] = None,
-    volatility: Annotated[str | None, _column("A year's volatility, such as 0.2.")] = None,
+    price: Annotated[_Once, _column("The prices. By default Adj Close, Close, ...")] = None,
+    returns: Annotated[_Once, _column("Simple returns, in place of prices.")] = None,
+    variance: Annotated[_Once, _column("A year's variance, such as 0.04.")] = None,
+    volatility: Annotated[_Once, _column("A year's volatility, such as 0.2.")] = None,
+    realised: Annotated[_Once, _column("Each step's realised variance, not annualised.")] = None,
+    date: Annotated[_Once, _column("The dates.")] = None,
+    log: Annotated[bool, _flag(_COLUMNS, "--log", "Log prices, or log returns.")] = False,
     percent: Annotated[
-        bool, typer.Option("--percent", help="The volatility is like 20, or the variance like 400.")
+        bool, _flag(_COLUMNS, "--percent", "Returns like 1.5, volatility 20 or variance 400.")
     ] = False,
     price_only: Annotated[
-        bool, typer.Option("--price-only", help="Leave the file's variance unused.")
+        bool, _flag(_COLUMNS, "--price-only", "Leave the file's variance unused.")
     ] = False,
-    log: Annotated[bool, typer.Option("--log", help="The prices are logarithms.")] = False,
+    start: Annotated[
+        str | None, _option(_ROWS, "DATE", "The first, as 2010 or 2010-06-30.", "--from")
+    ] = None,
+    end: Annotated[str | None, _option(_ROWS, "DATE", "The last, included.", "--to")] = None,
+    ticker: Annotated[_Once, _option(_ROWS, "SYMBOL", "One asset of several.")] = None,
+    sheet: Annotated[_Once, _option(_ROWS, "NAME", "One sheet of a workbook.")] = None,
+    path: Annotated[int | None, _option(_ROWS, "N", "One path of `jhmc paths`.")] = None,
     dt: Annotated[
         str | None,
-        typer.Option(metavar="YEARS", help="The step, such as 1/252. By default from the dates."),
+        _option(_READING, "YEARS", "The step, such as 1/252. By default from the dates."),
     ] = None,
-    date: Annotated[str | None, _column("The dates.")] = None,
     day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
+        bool | None, _flag(_READING, "--day-first/--month-first", "How to read 01/02/2024.")
     ] = None,
-    path: Annotated[
-        int | None, typer.Option(metavar="N", help="Which of the paths that `jhmc paths` wrote.")
-    ] = None,
+    decimal: Annotated[str | None, _option(_READING, "MARK", "The decimal mark: . or ,")] = None,
+    encoding: Annotated[str, _option(_READING, "NAME", "Of a text file, such as gbk.")] = "utf-8",
     trust_units: Annotated[
-        bool, typer.Option("--trust-units", help="Accept units that look wrong.")
+        bool, _flag(_READING, "--trust-units", "Accept columns that look wrong.")
     ] = False,
-    format: Annotated[Format, typer.Option(help="The form of the answer.")] = Format.text,
+    format: Annotated[Format, _option(_OUTPUT, "text|json", "The answer's form.")] = Format.text,
+    states: Annotated[
+        Path | None, _option(_OUTPUT, "FILE", "Each date's variance and jump probability, as CSV.")
+    ] = None,
     plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Draw the series, jumps and residuals: PNG, PDF or SVG."),
+        Path | None, _option(_OUTPUT, "FILE", "Volatility, jumps and residuals: PNG, PDF or SVG.")
     ] = None,
     config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write a config at the estimates, for `jhmc simulate`."),
+        Path | None, _option(_OUTPUT, "FILE", "A config at the estimates, for `jhmc simulate`.")
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Let --config replace a different file.")
+        bool, _flag(_OUTPUT, "--overwrite", "Replace files that jhmc did not write.")
     ] = False,
 ) -> None:
-    """Estimate the model from prices and their variance, or from prices alone."""
+    """Fit the model to prices or returns, with or without their variance."""
     from jhmc.data.estimate import estimate_files
-    from jhmc.report.estimate import as_json, as_text
+    from jhmc.files import check_output
+    from jhmc.report.estimate import as_json, as_text, check_suffix
 
-    result = estimate_files(
-        *files,
-        price=price,
-        variance=variance,
-        volatility=volatility,
-        percent=percent,
-        dt=dt,
-        log=log,
-        price_only=price_only,
-        date=date,
-        day_first=day_first,
-        path=path,
-        trust_units=trust_units,
-    )
+    for output, file in {"config": config, "states": states, "plot": plot}.items():
+        if file:
+            check_output(file, overwrite, [given.expanduser() for given in files])
+            check_suffix(file, output)
+    with progress_bar(resumable=False) as progress:
+        result = estimate_files(
+            *files,
+            price=_one("--price", price),
+            returns=_one("--returns", returns),
+            variance=_one("--variance", variance),
+            volatility=_one("--volatility", volatility),
+            realised=_one("--realised", realised),
+            date=_one("--date", date),
+            log=log,
+            percent=percent,
+            price_only=price_only,
+            start=start,
+            end=end,
+            ticker=_one("--ticker", ticker),
+            sheet=_one("--sheet", sheet),
+            path=path,
+            dt=dt,
+            day_first=day_first,
+            decimal=decimal,
+            encoding=encoding,
+            trust_units=trust_units,
+            progress=progress,
+        )
     print(as_json(result) if format is Format.json else as_text(result), flush=True)
     for note in result.notes:
         say(f"Note: {note}")
-    if config:
-        from shlex import quote
-
+    if config:  # first, since the estimates may not make one
         from jhmc.report.next_study import write_study_config
 
         write_study_config(result, config, overwrite=overwrite)
         say(f"Wrote {config}. Next: jhmc simulate {quote(str(config))}")
+    if states:
+        from jhmc.report.states import write_states
+
+        say(f"Wrote {write_states(result, states, overwrite=overwrite)}")
     if plot:
         from jhmc.report.figures.estimate import plot_estimate
 
-        say(f"Wrote {plot_estimate(result, plot)}")
+        say(f"Wrote {plot_estimate(result, plot, overwrite=overwrite)}")
+
+
+def _one(option: str, values: _Once) -> str | None:
+    if values and len(set(values)) > 1:
+        raise InputError(f"{option} is given {len(values)} times; run jhmc estimate once for each")
+    return values[0] if values else None

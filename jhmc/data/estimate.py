@@ -1,105 +1,154 @@
-"""Estimating the model from prices: from arrays, from pandas series or from CSV files."""
+"""Estimating the model from prices: from arrays, from pandas series or from files."""
 
-from collections.abc import Sequence
+from datetime import date as Date
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from jhmc.data import units
-from jhmc.data.arrays import read_arrays
-from jhmc.data.join import Dropped, join
+from jhmc.data.prepare import Prepared, prepare
+from jhmc.data.reading.arrays import read_arrays
 from jhmc.data.result import Result
-from jhmc.data.series import Series
-from jhmc.data.steps import find_steps
+from jhmc.data.series import Kind, Source, price_kind
 from jhmc.errors import InputError, require
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.records import Observations
+from jhmc.estimators.likelihood.records import Progress
 from jhmc.model.fields import number
 
 
 def estimate(
-    price: ArrayLike,
+    price: ArrayLike | None = None,
     variance: ArrayLike | None = None,
     *,
+    returns: ArrayLike | None = None,
     volatility: ArrayLike | None = None,
+    realised: ArrayLike | None = None,
     percent: bool = False,
     dt: float | str | None = None,
     log: bool = False,
     trust_units: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
-    """Estimate θ, κ, μ, σ and ρ from prices and their variance, or from prices alone.
+    """Fit the model and its jumps to prices or returns, with or without their variance.
 
-    Arrays run from oldest to newest and need `dt`. pandas series indexed by date are sorted and
-    joined by it, and their step and gaps come from the dates. NaN marks a missing value.
+        result = jhmc.estimate(closes)                       # a pandas series indexed by date
+        result = jhmc.estimate(returns=array, dt="1/252")    # oldest first
+        print(result)
+        result.estimates["kappa"]                            # value, se, low, high
+        pandas.DataFrame(result.states)                      # the variance on each date
+
+    Series with dates are sorted and joined by them. NaN marks a missing value.
 
     Args:
-        price: Prices, or their logarithms if `log` is true.
+        price: Prices, or their logarithms with `log`.
+        returns: In place of `price`: simple returns such as 0.01, or log returns with `log`.
         variance: A year's variance at the same times, such as 0.04.
-        volatility: Its square root, such as 0.2, in place of `variance`.
-        percent: Whether the volatility is in percent (20), or the variance its square (400).
-        dt: The years between rows, as a number or as text such as "1/252".
-        trust_units: Skip the checks of the variance's units and of thousandfold price moves.
+        volatility: In place of `variance`: its square root, such as 0.2.
+        realised: In place of `variance`: each step's realised variance, not annualised.
+        percent: The returns or the volatility are in percent, or the variance in its square.
+        dt: The years between rows, such as 1/252. Needed where there are no dates.
+        trust_units: Skip the checks that each series is what it was given as.
+        progress: Called with the share of the fit that is done, from 0 to 1.
 
     Raises:
         InputError: For data that cannot be used. The message names the place and the remedy.
     """
-    if variance is not None and volatility is not None:
-        raise InputError("give variance or volatility, not both")
-    given = volatility if variance is None else variance
-    if percent and given is None:
-        raise InputError("percent describes a variance or volatility; give one, or leave it out")
-    unit = units.unit_of(volatility is not None, percent)
+    if (price is None) == (returns is None):
+        raise InputError("give either price or returns")
+    kinds: dict[Kind, ArrayLike | None] = {
+        "variance": variance,
+        "volatility": volatility,
+        "realised variance": realised,
+    }
+    others = [
+        (values, Source(None, kind.split()[0], kind, percent))
+        for kind, values in kinds.items()
+        if values is not None
+    ]
+    if len(others) > 1:
+        raise InputError(f"give {others[0][1]} or {others[1][1]}, not both")
+    if returns is not None:
+        first = returns, Source(None, "returns", price_kind(True, log), percent)
+    elif price is not None and (others or not percent):
+        first = price, Source(None, "price", price_kind(False, log))
+    else:
+        raise InputError("percent describes returns or a variance; give one, or leave it out")
     step = _step(dt, "dt")
-    prices, variances = read_arrays(price, "log price" if log else "price", given, unit)
-    return _estimate(prices, variances, step, trust_units)
+    return _fitted(prepare(read_arrays(first, *others), step, trust_units), progress)
 
 
 def estimate_files(
     *files: str | PathLike[str],
-    price: str | None = None,
-    variance: str | None = None,
-    volatility: str | None = None,
+    price: str | int | None = None,
+    returns: str | int | None = None,
+    variance: str | int | None = None,
+    volatility: str | int | None = None,
+    realised: str | int | None = None,
     percent: bool = False,
     dt: float | str | None = None,
     log: bool = False,
     price_only: bool = False,
-    date: str | None = None,
+    date: str | int | None = None,
     day_first: bool | None = None,
+    start: str | Date | None = None,
+    end: str | Date | None = None,
+    ticker: str | None = None,
     path: int | None = None,
+    sheet: str | int | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
     trust_units: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
-    """Estimate from one CSV file, or from two joined by date. This is `jhmc estimate`.
+    """Fit the model to one file, or to two joined by date. This is `jhmc estimate`.
 
-    `percent`, `dt`, `log` and `trust_units` are as for `estimate`. It needs the `data` extra.
+        result = jhmc.estimate_files("prices.csv", start="2010")
+
+    `percent`, `dt`, `log`, `trust_units` and `progress` are as for `estimate`.
 
     Args:
-        files: The prices, and perhaps a second file with their variance. Either may be gzipped.
-        price, variance, volatility, date: Column names, where the usual ones do not settle it.
+        files: The prices, and perhaps their variance: CSV, gzipped CSV, Excel or Parquet.
+        price, returns, variance, volatility, realised, date: A column's name, or its number
+            from 1, where the usual names do not settle it.
         price_only: Leave a variance column unused.
         day_first: Whether 01/02/2024 is in February, where no date in the file shows it.
-        path: Which path to take from a file of `jhmc paths` that holds several.
+        start, end: The first and last dates to use, such as "2010" or "2010-06-30".
+        ticker, path, sheet: Which one to take from a file that holds several.
+        encoding: That of a text file, such as "gbk".
+        decimal: The decimal mark, "." or ",", where the numbers do not show it.
 
     Raises:
         InputError: For files that cannot be used. The message names the line and the remedy.
     """
     require("pandas", "data")
-    from jhmc.data.reader import Choices, read_files
+    from jhmc.data.reading.files import Choices, read_files
 
-    if not 1 <= len(files) <= 2:
-        raise InputError(f"give one file, or two to join by date, not {len(files)}")
-    if variance is not None and volatility is not None:
-        raise InputError("give --variance or --volatility, not both")
-    if price_only and (variance or volatility or percent or len(files) == 2):
-        raise InputError(
-            "--price-only takes one file, and no --variance, --volatility or --percent"
-        )
+    choices = Choices(
+        price=_text(price),
+        returns=_text(returns),
+        variance=_text(variance),
+        volatility=_text(volatility),
+        realised=_text(realised),
+        percent=percent,
+        log=log,
+        price_only=price_only,
+        date=_text(date),
+        day_first=day_first,
+        start=_text(start),
+        end=_text(end),
+        ticker=_text(ticker),
+        path=path,
+        sheet=_text(sheet),
+        encoding=encoding,
+        decimal=decimal,
+    )
     step = _step(dt, "--dt")
-    choices = Choices(price, variance, volatility, percent, log, price_only, date, day_first, path)
-    read = read_files([Path(file).expanduser() for file in files], choices)
-    trust_units |= read.simulated and not (dt or percent or volatility or variance or price)
-    return _estimate(read.price, read.variance, step, trust_units, read.dropped, read.notes)
+    reading = read_files([Path(file).expanduser() for file in files], choices)
+    return _fitted(prepare(reading, step, trust_units), progress)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def _step(dt: float | str | None, option: str) -> float | None:
@@ -114,34 +163,9 @@ def _step(dt: float | str | None, option: str) -> float | None:
     return step
 
 
-def _estimate(
-    price: Series,
-    variance: Series | None,
-    dt: float | None,
-    trust_units: bool,
-    dropped: Sequence[Dropped] = (),
-    notes: Sequence[str] = (),
-) -> Result:
-    joined = join(price, variance)
-    price, variance = joined.price, joined.variance
-    steps = find_steps(joined, dt)
-    log_price = price.values if price.source.unit == "log price" else np.log(price.values)
-    notes = [*notes, *steps.notes, *units.check_price(log_price, price, steps, trust_units)]
-    if variance and not trust_units:
-        units.check_variance(log_price, variance, steps)
-    Y = units.as_variance(variance.values, variance.source.unit) if variance else None
-    observations = Observations(log_price, Y, steps.dt, steps.ordinary, steps.clock)
+def _fitted(data: Prepared, progress: Progress | None) -> Result:
     try:
-        fitted = fit(observations)
+        fitted = fit(data.observations, progress=progress)
     except InputError as error:
-        raise InputError(f"{price.source.file or 'estimate'}: {error}") from None
-    return Result(
-        fitted,
-        observations,
-        price.timeline,
-        price.source,
-        variance.source if variance else None,
-        steps,
-        [*joined.dropped, *dropped],
-        notes,
-    )
+        raise InputError(f"{data.price.file or 'estimate'}: {error}") from None
+    return Result(**vars(data), fit=fitted)

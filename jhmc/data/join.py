@@ -5,72 +5,100 @@ from typing import Any
 
 import numpy as np
 
-from jhmc.data.series import Rows, Series, Timeline, Times, label
+from jhmc.data.returns import compounded, with_start
+from jhmc.data.series import Dropped, Reading, Series, Timeline, Times, label
 from jhmc.errors import InputError
-
-
-@dataclass(frozen=True)
-class Dropped:
-    """Rows of one file or argument that were left out for one reason."""
-
-    source: str
-    reason: str
-    rows: Rows  # lines of the file, or positions in the array
+from jhmc.model.statistics import Array
 
 
 @dataclass(frozen=True)
 class Joined:
-    price: Series  # on the same timeline as the variance, with no NaN
-    variance: Series | None
+    """Series that are oldest first, with no NaN. Returns have become log prices."""
+
+    price: Series
+    variance: Series | None  # on the price's timeline
+    realised: Series | None  # on its own, since a step may lack one
     dropped: list[Dropped]
+    notes: list[str]
+    empty: Times  # times of rows with no value
     half_seen: Times  # times with a price or a variance, but not both
 
+    def take(self, keep: Any, reason: str) -> "Joined":
+        return replace(
+            self,
+            price=self.price.take(keep),
+            variance=self.variance and self.variance.take(keep),
+            dropped=[*self.dropped, *self.price.dropped(~keep, reason)],
+        )
 
-def join(price: Series, variance: Series | None) -> Joined:
-    given = [price] if variance is None else [price, variance]
-    if variance and not _joinable(price, variance):
+    def realised_by_step(self) -> Array | None:
+        """The sum of the readings within each step, and NaN where its last row has none."""
+        if self.realised is None:
+            return None
+        ends, times = self.price.timeline.instants, self.realised.timeline.instants
+        sums = np.bincount(np.searchsorted(ends, times), self.realised.values, len(ends))
+        return np.where(_among(ends, times), sums[: len(ends)], np.nan)[1:]
+
+
+def join(reading: Reading, trust: bool) -> Joined:
+    given = [series for series in (reading.price, reading.variance) if series]
+    if not _joinable(given[0], given[-1]):
         raise InputError(
-            f"cannot join {price.source} with {variance.source}: give both a column of dates, "
+            f"cannot join {given[0].source} with {given[1].source}: give both a column of dates, "
             "either of days or of times within the day"
         )
+    same_rows = given[0].timeline is given[-1].timeline
     given = [_by_day(series) for series in given]
     if len({series.timeline.utc_offsets is None for series in given}) > 1:
         raise InputError(
-            f"only one of {price.source} and {given[1].source} has a time zone; "
+            f"only one of {given[0].source} and {given[1].source} has a time zone; "
             "give it to both, or write both in one local time"
         )
-    clean, dropped = [], []
+    clean, dropped, notes, empty = [], [], [], []
     for series in given:
-        series, empty = _clean(series)
-        clean.append(series)
-        if len(empty):
-            source = series.source
+        source = series.source
+        if source.holds_returns:
+            series = with_start(series)
+        _check_values(series, trust)
+        absent = np.isnan(series.values)
+        if absent.any():
+            lacking = absent & np.isfinite(series.timeline.times)
             reason = f"with no value for {source.column!r}" if source.file else "with no value"
-            dropped.append(Dropped(source.file or source.column, reason, empty))
+            dropped += series.dropped(lacking, reason)
+            empty.append(series.timeline.instants[lacking])
+            series = series.take(~absent)
+        series, note = _oldest_first(series)
+        notes += [note] if note and note not in notes else []
+        clean.append(compounded(series) if source.holds_returns else series)
 
-    keys = [instants(series.timeline) for series in clean]
-    if variance is None or np.array_equal(keys[0], keys[1]):
-        return Joined(clean[0], clean[1] if variance else None, dropped, keys[0][:0])
-    shared = [_among(keys[0], keys[1]), _among(keys[1], keys[0])]
-    if not shared[0].any():
+    price, other = clean[0], clean[-1]
+    keys = [series.timeline.instants for series in clean]
+    none = keys[0][:0]
+    joined = Joined(price, None, None, dropped, notes, np.concatenate([none, *empty]), none)
+    if len(clean) == 1:
+        return joined
+    same = np.array_equal(keys[0], keys[1])
+    shared = [] if same else [_among(keys[0], keys[1]), _among(keys[1], keys[0])]
+    if shared and not shared[0].any():
         spans = [
             f"{s.source} has {label(k[0])} to {label(k[-1])}"
             for s, k in zip(clean, keys, strict=True)
         ]
         raise InputError(f"no time has both values: {spans[0]}, and {spans[1]}; make them overlap")
-    if price.timeline is not variance.timeline:  # else the rows are already counted as empty
-        for series, keep, lack in zip(clean, shared, ("variance", "price"), strict=True):
-            if not keep.all():
-                name = series.source.file or series.source.column
-                dropped.append(Dropped(name, f"with no {lack} to match", series.rows[~keep]))
-    half_seen = np.concatenate([key[~keep] for key, keep in zip(keys, shared, strict=True)])
-    return Joined(_take(clean[0], shared[0]), _take(clean[1], shared[1]), dropped, half_seen)
-
-
-def instants(timeline: Timeline) -> Times:
-    """Times that a change of the clocks does not disturb, where the offsets are known."""
-    offsets = timeline.utc_offsets
-    return timeline.times if offsets is None else timeline.times - offsets
+    if other.source.kind == "realised variance":
+        return replace(joined, realised=other)
+    if same:
+        return replace(joined, variance=other)
+    if not same_rows:  # else they are already counted as empty
+        dropped += price.dropped(~shared[0], "with no variance to match")
+        dropped += other.dropped(~shared[1], "with no price to match")
+    return replace(
+        joined,
+        price=price.take(shared[0]),
+        variance=other.take(shared[1]),
+        dropped=dropped,
+        half_seen=np.concatenate([key[~keep] for key, keep in zip(keys, shared, strict=True)]),
+    )
 
 
 def _joinable(price: Series, variance: Series) -> bool:
@@ -97,53 +125,50 @@ def _by_day(series: Series) -> Series:
     )
 
 
-def _clean(series: Series) -> tuple[Series, Rows]:
-    """The rows that have a value, oldest first, and the numbers of those that have none."""
+def _check_values(series: Series, trust: bool) -> None:
     source, values = series.source, series.values
-    present, timed = ~np.isnan(values), np.isfinite(series.timeline.times)
-    wrong = np.isinf(values) if source.unit == "log price" else np.isinf(values) | (values <= 0)
+    signed = source.kind == "log price" or source.holds_returns
+    wrong = np.isinf(values)
+    if not signed:  # in real data 0 stands for a missing value, but a simulated variance reaches it
+        wrong |= values < 0 if trust and source.kind != "price" else values <= 0
     if wrong.any():
         first = wrong.argmax()
         remedy = "mend it or leave it empty"
-        if source.unit == "price" and wrong.mean() > 0.1:
-            remedy = (
-                f"give prices, not returns; for log prices add {source.option('--log', 'log=True')}"
-            )
+        if source.kind == "price" and wrong.mean() > 0.1:
+            log = source.option("--log", "log=True")
+            remedy = f"for returns use {source.named_as('returns')}, and for log prices add {log}"
         problem = f"a {source.unit} cannot be {values[first]:g}; {remedy}"
         raise source.refusal(series.rows[first], problem)
-    if (untimed := present & ~timed).any():
+    present = ~np.isnan(values)
+    if (untimed := present & ~np.isfinite(series.timeline.times)).any():
         lack = "date" if series.timeline.kind == "dates" else f"{series.timeline.column!r}"
         raise source.refusal(series.rows[untimed.argmax()], f"no {lack}; add it or remove the row")
     if not present.any():
         remedy = "choose another column" if source.file else "give it some"
-        if "price" not in source.unit:
+        if not signed and source.kind != "price":
             remedy += f", or {source.option('add --price-only', 'leave it out')}"
         raise InputError(f"{source} has no values; {remedy}")
 
-    empty = series.rows[timed & ~present]
-    if not present.all():
-        series = _take(series, present)
-    key = instants(series.timeline)
-    if not (key[1:] > key[:-1]).all():
-        order = np.argsort(key, kind="stable")
-        series, key = _take(series, order), key[order]
-        if (twice := key[1:] == key[:-1]).any():
-            i = twice.argmax()
-            raise source.refusal(
-                series.rows[i + 1],
-                f"{label(series.timeline.times[i])} is there twice, also at "
-                f"{source.place(series.rows[i])}; keep one row for each date, of one asset",
-            )
-    return series, empty
+
+def _oldest_first(series: Series) -> tuple[Series, str | None]:
+    """With a note, if that changed anything."""
+    source, key = series.source, series.timeline.instants
+    rising = key[1:] > key[:-1]
+    if rising.all():
+        return series, None
+    order = np.argsort(key, kind="stable")
+    series, key = series.take(order), key[order]
+    if (twice := key[1:] == key[:-1]).any():
+        i = twice.argmax()
+        raise source.refusal(
+            series.rows[i + 1],
+            f"{label(series.timeline.times[i])} is there twice, also at "
+            f"{source.place(series.rows[i])}; keep one row for each date, of one asset",
+        )
+    found = "are out of order" if rising[source.holds_returns :].any() else "run newest first"
+    return series, f"The rows of {source.file or source.column} {found}, so they were sorted."
 
 
 def _among(times: Times, others: Times) -> Any:
     """np.isin for sorted arrays, without its sort."""
     return others[np.searchsorted(others, times).clip(max=len(others) - 1)] == times
-
-
-def _take(series: Series, index: Any) -> Series:
-    line = series.timeline
-    offsets = None if line.utc_offsets is None else line.utc_offsets[index]
-    timeline = replace(line, times=line.times[index], utc_offsets=offsets)
-    return Series(series.source, series.values[index], series.rows[index], timeline)

@@ -2,70 +2,142 @@
 
 import math
 from dataclasses import dataclass
+from html import escape
+from typing import Any
 
-from jhmc.data.join import Dropped
-from jhmc.data.series import Source, Timeline
-from jhmc.data.steps import Steps
-from jhmc.estimators.likelihood.records import Estimate, Fit, Observations
+from numpy.typing import NDArray
+
+from jhmc.data.prepare import Prepared
+from jhmc.data.series import label
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Estimate, Fit
 from jhmc.model.parameters import PARAMETERS
 from jhmc.text import decimals, wrap
 
+_TITLES = ("", "estimate", "std. error", "95% interval")
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
-    """What `estimate` and `estimate_files` return. It prints as a table.
+class Result(Prepared):
+    """What `estimate` and `estimate_files` return. It prints as a table. Time is in years.
 
-    Step i runs from row i to row i + 1 of `observations`, so a jump in `fit.jump_steps` shows in
-    the price at `timeline.times[i + 1]`. `jhmc.report.estimate` has the full text and the JSON.
+    Attributes:
+        estimates: By name, each with `value`, `se`, `low` and `high`. An end that the data leave
+            open is the parameter's limit. `fit.withheld` says why a name is absent.
+        states: Arrays with an entry for each `date`, ready for `pandas.DataFrame`.
+        current_variance: On the last date, with `value`, `low` and `high`.
+        expected_volatility: Over the next "day", "month" and "year", annualised.
+        log_likelihood: At the estimates. `fit.no_jumps` compares it with that without jumps.
+        fit.findings, notes: Doubts about the model, and about the data.
+        fit.jump_steps: The likely jumps. Step i ends at `timeline.times[i + 1]`.
     """
 
     fit: Fit
-    observations: Observations  # the rows used, oldest first, in the model's units
-    timeline: Timeline  # their dates
-    price: Source
-    variance: Source | None
-    steps: Steps
-    dropped: list[Dropped]
-    notes: list[str]  # doubts about the data; `fit.findings` has those about the model
 
     @property
     def estimates(self) -> dict[str, Estimate]:
-        """By name, such as `estimates["kappa"].se`. `fit.withheld` says why a name is absent."""
         return self.fit.estimates
+
+    @property
+    def log_likelihood(self) -> float | None:
+        return self.fit.log_likelihood
+
+    @property
+    def expected_volatility(self) -> dict[str, float]:
+        return self.fit.expected_volatility
+
+    @property
+    def states(self) -> dict[str, NDArray[Any]]:
+        """`date` (or `time`, without dates), then for each:
+
+        variance, variance_low, variance_high: Its mean and 95% band, given the rows so far.
+        smoothed_variance, jump_probability: Given all rows.
+        log_density, residual: Of the log return given the past, and its normal quantile.
+        """
+        if self.fit.states is None:
+            return {}
+        arrays = dict(vars(self.fit.states))
+        times = self.timeline.times[arrays.pop("rows")]
+        return {"date" if self.timeline.kind == "dates" else "time": times, **arrays}
+
+    @property
+    def current_variance(self) -> Estimate | None:
+        if (states := self.fit.states) is None:
+            return None
+        low, high = float(states.variance_low[-1]), float(states.variance_high[-1])
+        return Estimate(float(states.variance[-1]), None, low, high)
 
     @property
     def names(self) -> list[str]:
         """Of all estimates, given or withheld, with the model's parameters first."""
-        return list(
-            dict.fromkeys([*PARAMETERS, "feller_ratio", *self.estimates, *self.fit.withheld])
-        )
-
-    @property
-    def usable_steps(self) -> int:
-        return int(self.steps.ordinary.sum())
-
-    @property
-    def years(self) -> float:
-        """The time that the ordinary steps cover."""
-        return self.usable_steps * self.steps.dt
+        known = [*self.estimates, *self.fit.withheld]
+        first = [name for name in (*PARAMETERS, "feller_ratio", *JUMP_PARAMETERS) if name in known]
+        return list(dict.fromkeys([*first, *known]))
 
     def table(self) -> str:
-        lines = [f"{'':<20}{'estimate':>12}{'std. error':>12}   95% interval"]
+        rows = [_TITLES, *self._rows()]
+        lines = ["{:<20}{:>12}{:>12}   {}".format(*row).rstrip() for row in rows]
+        return "\n".join([*lines, *map(wrap, self._reasons())])
+
+    def outlook(self) -> list[str]:
+        """Sentences on the likelihood, and on the variance from the last date on."""
+        sentences = []
+        if self.log_likelihood is not None:
+            sentence = f"The log likelihood is {self.log_likelihood:,.1f}"
+            if without := self.fit.no_jumps:
+                verdict = "show jumps" if without.rejected else "do not show jumps"
+                sentence += f", and {without.log_likelihood:,.1f} without jumps: the data {verdict}"
+            sentences.append(f"{sentence}.")
+        if now := self.current_variance:
+            when = "On" if self.timeline.kind == "dates" else "At time"
+            band = f" (95% band {now.low:.3g} to {now.high:.3g})" * (now.low < now.high)
+            sentences.append(
+                f"{when} {label(self.timeline.times[-1])} the variance is {now.value:.3g}{band}, "
+                f"a volatility of {math.sqrt(now.value):.1%}."
+            )
+        if ahead := self.expected_volatility:
+            each = ", ".join(f"{value:.1%} over a {span}" for span, value in ahead.items())
+            sentences.append(f"Expected volatility from then, annualised and with jumps: {each}.")
+        return sentences
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [
+            (name, *_cells(name, self.estimates[name]))
+            if name in self.estimates
+            else (name, "withheld", "", "")
+            for name in self.names
+        ]
+
+    def _reasons(self) -> list[str]:
         reasons: dict[str, list[str]] = {}
         for name in self.names:
-            if name in self.estimates:
-                value, se, low, high = _rounded(self.estimates[name])
-                lines.append(f"{name:<20}{value:>12}{se:>12}   {low} to {high}")
-            else:
-                lines.append(f"{name:<20}{'withheld':>12}")
+            if name not in self.estimates:
                 reasons.setdefault(self.fit.withheld[name], []).append(name)
-        lines += [wrap(f"No {', '.join(names)}: {why}.") for why, names in reasons.items()]
-        return "\n".join(lines)
+        return [f"No {', '.join(names)}: {why}." for why, names in reasons.items()]
+
+    def _heading(self) -> str:
+        sources = " and ".join(str(source) for source in (self.price, self.variance) if source)
+        steps = f"{self.usable_steps:,} steps of {fraction(self.steps.dt)} year"
+        return f"{steps} ({self.steps.basis}), of {sources}"
 
     def __repr__(self) -> str:
-        head = f"{self.usable_steps:,} steps of {fraction(self.steps.dt)} year ({self.steps.basis})"
         remarks = [wrap(text, "- ") for text in (*self.fit.findings, *self.notes)]
-        return "\n".join([wrap(head), self.table(), *remarks])
+        return "\n".join(
+            [wrap(self._heading()), self.table(), *map(wrap, self.outlook()), *remarks]
+        )
+
+    def _repr_html_(self) -> str:
+        def tags(tag: str, texts: Any) -> str:
+            # A notebook would read the text between two dollar signs as mathematics.
+            safe = (escape(text).replace("$", "<span>$</span>") for text in texts)
+            return "".join(f"<{tag}>{text}</{tag}>" for text in safe)
+
+        rows = "".join(f"<tr>{tags('th', r[:1])}{tags('td', r[1:])}</tr>" for r in self._rows())
+        return (
+            f"<div>{tags('p', [self._heading()])}"
+            f"<table><thead><tr>{tags('th', _TITLES)}</tr></thead><tbody>{rows}</tbody></table>"
+            f"{tags('p', [*self._reasons(), *self.outlook()])}"
+            f"<ul>{tags('li', [*self.fit.findings, *self.notes])}</ul></div>"
+        )
 
 
 def fraction(dt: float, count: int = 1) -> str:
@@ -75,8 +147,22 @@ def fraction(dt: float, count: int = 1) -> str:
     return f"{dt:.10g}" if count == 1 else f"{count} * {dt:.10g}"
 
 
-def _rounded(estimate: Estimate) -> list[str]:
-    digits = decimals(estimate.se)
-    if digits > 8 or max(map(abs, estimate)) >= 1e7:
-        return [f"{x:.4g}" for x in estimate]
-    return [f"{x:z.{max(digits, 0)}f}" for x in estimate]
+def _cells(name: str, estimate: Estimate) -> tuple[str, str, str]:
+    """The value, its standard error and its interval. An open end is not shown as a number."""
+    value, se, low, high = estimate
+    digits = decimals(se) if se > 0 else 9
+
+    def rounded(x: float) -> str:
+        if digits > 8 or abs(x) >= 1e7:
+            return f"{x:.4g}"
+        text = f"{x:z.{max(digits, 0)}f}"
+        return text if float(text) else f"{x:z.1g}"  # whether an end is above 0 matters
+
+    limits = (-1, 1) if name == "rho" else (0, math.inf, -math.inf)
+    if low in limits:
+        interval = "any value" if high in limits else f"under {rounded(high)}"
+    else:
+        interval = (
+            f"over {rounded(low)}" if high in limits else f"{rounded(low)} to {rounded(high)}"
+        )
+    return rounded(value), rounded(se), interval

@@ -1,6 +1,7 @@
 """A column of prices or variances with its times, wherever it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,13 +12,14 @@ from jhmc.model.statistics import Array
 
 Rows = NDArray[np.intp]
 Times = NDArray[Any]  # datetime64, or floats where there are no dates
-Unit = Literal[
+Kind = Literal[
     "price",
     "log price",
+    "simple return",
+    "log return",
     "variance",
-    "variance in percent squared",
     "volatility",
-    "volatility in percent",
+    "realised variance",
 ]
 
 
@@ -29,19 +31,41 @@ def label(time: Any) -> str:
     return f"{time:.10g}"
 
 
+def price_kind(returns: bool, log: bool) -> Kind:
+    if returns:
+        return "log return" if log else "simple return"
+    return "log price" if log else "price"
+
+
 @dataclass(frozen=True)
 class Source:
     """A file's column, or an argument of `estimate` (with no file), and what it holds."""
 
     file: str | None
     column: str
-    unit: Unit
+    kind: Kind
+    percent: bool = False
+    row_word: str = "position"  # or a text file's "line", or a workbook's "row"
 
     def __str__(self) -> str:
         return f"{self.file}, column {self.column!r}" if self.file else self.column
 
+    @property
+    def unit(self) -> str:
+        percent = " in percent squared" if "variance" in self.kind else " in percent"
+        return self.kind + percent * self.percent
+
+    @property
+    def holds_returns(self) -> bool:
+        return "return" in self.kind
+
+    @property
+    def per_step(self) -> bool:
+        """Whether a value describes the step that ends at its row, and not the row's moment."""
+        return self.holds_returns or self.kind == "realised variance"
+
     def place(self, row: int) -> str:
-        return f"line {row}" if self.file else f"position {row}"
+        return f"{self.row_word} {row}"
 
     def refusal(self, row: int, problem: str) -> InputError:
         return InputError(f"{self}, {self.place(row)}: {problem}")
@@ -49,6 +73,18 @@ class Source:
     def option(self, flag: str, keyword: str) -> str:
         """A remedy, spelt for the command line or for the caller of `estimate`."""
         return flag if self.file else keyword
+
+    def named_as(self, role: str, percent: bool = False) -> str:
+        """The options that give this column another role, such as --returns."""
+        name = self.column if self.column.isidentifier() else f'"{self.column}"'
+        return self.option(
+            f"--{role} {name}{' --percent' * percent}", f"{role}=...{', percent=True' * percent}"
+        )
+
+    def doubt(self, problem: str) -> InputError:
+        """A refusal on statistical evidence, which the user may overrule."""
+        trust = self.option("--trust-units", "trust_units=True")
+        return InputError(f"{self}{problem}. If it is right as it is, add {trust}")
 
 
 @dataclass(frozen=True)
@@ -61,10 +97,56 @@ class Timeline:
     utc_offsets: Times | None = None
     column: str | None = None
 
+    @property
+    def instants(self) -> Times:
+        """Times that a change of the clocks does not disturb, where the offsets are known."""
+        return self.times if self.utc_offsets is None else self.times - self.utc_offsets
+
+    @property
+    def daily(self) -> bool:
+        """Whether the times are whole days."""
+        return bool(self.times.dtype == "M8[D]")
+
+    def take(self, index: Any) -> "Timeline":
+        offsets = None if self.utc_offsets is None else self.utc_offsets[index]
+        return replace(self, times=self.times[index], utc_offsets=offsets)
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """Rows of one file or argument that were left out for one reason."""
+
+    source: str
+    reason: str
+    rows: Rows
+    row_word: str
+
 
 @dataclass(frozen=True)
 class Series:
     source: Source
     values: Array  # NaN where a row has none
-    rows: Rows  # lines of the file, or positions in the array
+    rows: Rows  # their numbers in the file, or their positions in the array
     timeline: Timeline
+
+    def take(self, index: Any) -> "Series":
+        return Series(self.source, self.values[index], self.rows[index], self.timeline.take(index))
+
+    def dropped(self, index: Any, reason: str) -> list[Dropped]:
+        """The report on the rows at `index`, if there are any."""
+        source, rows = self.source, self.rows[index]
+        report = Dropped(source.file or source.column, reason, rows, source.row_word)
+        return [report] if len(rows) else []
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user gave, in its own units and order."""
+
+    price: Series  # or returns
+    variance: Series | None  # or a volatility, or a realised variance
+    dropped: list[Dropped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    files: tuple[Path, ...] = ()
+    guessed: bool = False  # no option named the price's column
+    simulated: bool = False  # by `jhmc paths`, so in the model's units whatever its jumps do

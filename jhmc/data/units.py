@@ -1,109 +1,79 @@
 """Turning a variance or volatility into a year's variance, and refusing units that are wrong."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from jhmc.data.series import Series, Source, Unit, label
-from jhmc.data.steps import Steps
-from jhmc.errors import InputError
+from jhmc.data.series import Kind, Source
 from jhmc.model.statistics import Array
 
-# The year's variance is (value / scale) ** power.
-_UNITS: dict[Unit, tuple[float, int]] = {
-    "variance": (1, 1),
-    "variance in percent squared": (1e4, 1),
-    "volatility": (1, 2),
-    "volatility in percent": (100, 2),
-}
 # Factors between the price's own volatility and the one given. A volatility index may be twice
 # that of the trading hours, so short of FAR it takes a unit that fits much better to refuse.
 NEAR, FITS, FAR = 1.3, 2.0, 3.0
-SPLIT, ABSURD = 1.45, 500  # factors by which a dated price moves in one step
+# A year's volatility of real returns: from that of short bonds to twice that of Bitcoin.
+CALMEST, WILDEST = 0.01, 2.0
 _NORMAL_80 = 1.2816  # the 80th percentile of |Z|
 
 
-def unit_of(volatility: bool, percent: bool) -> Unit:
-    return list(_UNITS)[2 * volatility + percent]
-
-
-def as_variance(values: Array, unit: Unit) -> Array:
-    scale, power = _UNITS[unit]
+def as_variance(values: Array, source: Source) -> Array:
+    """A year's variance, or a step's if it is a realised one."""
     with np.errstate(over="ignore", under="ignore"):
-        return (values / scale) ** power
+        if source.kind == "volatility":
+            return (values / (100 if source.percent else 1)) ** 2
+        return values / (1e4 if source.percent else 1)
 
 
-def check_variance(log_price: Array, variance: Series, steps: Steps) -> None:
-    """Compare the variance with the price's moves. No size is wrong alone: the paper's θ is 2."""
-    used = np.flatnonzero(steps.ordinary)
-    used = used[:: 1 + len(used) // 50_000]
-    returns = log_price[used + 1] - log_price[used]
-    moves = abs(returns - np.median(returns)) / math.sqrt(steps.dt)
-    source, values = variance.source, variance.values[used] / 2 + variance.values[used + 1] / 2
+def _size(moves: Array) -> float:
+    """The sd of normal moves, by a quantile past a coarse price's zeros and short of the jumps."""
+    return max(float(np.quantile(abs(moves), 0.8)) / _NORMAL_80, 1e-200)
 
-    def ratio(unit: Unit) -> float:
-        # A high quantile: jumps do not reach it, nor do steps where a coarse price stands still.
-        scaled = moves / np.sqrt(as_variance(values, unit).clip(1e-200, 1e200))
-        return max(float(np.quantile(scaled, 0.8)) / _NORMAL_80, 1e-200)
 
-    miss = {unit: abs(math.log(ratio(unit))) for unit in _UNITS}
-    best, noise = min(miss, key=miss.__getitem__), 3 / math.sqrt(len(used))
-    mends = miss[best] < min(miss[source.unit] / 2, math.log(FITS))
-    if miss[source.unit] < math.log(NEAR if mends else FAR) + noise:
+def check_returns(returns: Array, dt: float, source: Source, guessed: bool) -> None:
+    """Tell decimals from percent by the volatility. Without an option, only one of them may fit."""
+    volatility = _size(returns - np.median(returns)) / math.sqrt(dt)
+    if source.percent and volatility < CALMEST:
+        remedy = f"If they are decimals, leave out {source.option('--percent', 'percent')}"
+    elif not source.percent and volatility > (100 * CALMEST if guessed else WILDEST):
+        remedy = f"If they are in percent, use {source.named_as('returns', percent=True)}"
+    else:
         return
-    typical = float(np.median(values))
-    factor = ratio(source.unit)
-    remedy = (
-        f"It fits as a {best}: use {_options(source, best)}"
-        if mends
-        else "No other unit fits: check the step, and that it is a year's variance of the price "
-        "(of two files, give the prices first)"
-    )
-    raise InputError(
-        f"{source} (typically {typical:.3g}) cannot be a {source.unit}: with a step of "
-        f"{steps.dt:.3g} years, the price moves {factor:.2g} times as much as that implies. "
-        f"{remedy}. If it is right as it is, add "
-        f"{source.option('--trust-units', 'trust_units=True')}"
-    )
+    raise source.doubt(f": as a {source.unit}, its volatility is {volatility:.1%} a year. {remedy}")
 
 
-def _options(source: Source, unit: Unit) -> str:
-    kind, percent = unit.split()[0], "percent" in unit
-    name = source.column if source.column.isidentifier() else f'"{source.column}"'
-    options = source.option(
-        f"--{kind} {name}{' --percent' * percent}", f"{kind}=...{', percent=True' * percent}"
-    )
-    if "percent" in source.unit and not percent:
-        options += f" without {source.option('--percent', 'percent')}"
-    return options
+def check_variance(returns: Array, values: Array, dt: float, source: Source) -> None:
+    """Compare each step's variance with its move. No size is wrong alone: the paper's θ is 2."""
+    moves = returns - np.median(returns)
 
+    def factor(unit: Source) -> float:
+        of_step = as_variance(values, unit) * (1 if unit.per_step else dt)
+        return _size(moves / np.sqrt(of_step.clip(1e-200, 1e200)))
 
-def check_price(log_price: Array, price: Series, steps: Steps, trust: bool) -> list[str]:
-    """Notes on moves that look like faults of the data. Simulated paths may move any amount."""
-    source, returns = price.source, np.diff(log_price)
-    still = float(np.mean(returns[steps.ordinary] == 0))
-    if still > 0.8:
-        raise InputError(
-            f"{source}: the price stands still in {still:.0%} of steps; "
-            "check the column, or sample it less often"
+    def miss(unit: Source) -> float:
+        return abs(math.log(factor(unit)))
+
+    given, noise = miss(source), 3 / math.sqrt(len(moves))
+    kinds: list[Kind] = [] if source.per_step else ["variance", "volatility"]
+    if source.per_step or given > math.log(FAR):
+        kinds.append("realised variance")
+    best = min((replace(source, kind=k, percent=p) for k in kinds for p in (False, True)), key=miss)
+    mends = miss(best) < min(given / 2, math.log(FITS))
+    if given < math.log(NEAR if mends else FAR) + noise:
+        return
+    if mends:
+        options = source.named_as(best.kind.split()[0], best.percent)
+        remedy = f"It fits as a {best.unit}: use {options}"
+        if source.percent and not best.percent:
+            remedy += f" without {source.option('--percent', 'percent')}"
+    elif source.per_step:
+        remedy = "Give each step's sum of squared returns: not its root, and not annualised"
+    else:
+        remedy = (
+            "No other unit fits: check the step, and that it is a year's variance of the price "
+            "(of two files, give the prices first)"
         )
-    notes = []
-    if still > 0.1:
-        notes.append(
-            f"The price stands still in {still:.0%} of steps. Closed days filled with the last "
-            "price, or a coarse tick, bias the estimates: remove them or sample less often."
-        )
-    i = int(abs(returns).argmax())
-    if price.timeline.kind == "dates" and abs(returns[i]) > math.log(SPLIT):
-        move = f"goes from {price.values[i]:g} to {price.values[i + 1]:g}"
-        if abs(returns[i]) > math.log(ABSURD) and not trust:
-            raise source.refusal(
-                price.rows[i + 1],
-                f"the {source.unit} {move}; check its decimal mark and units. If it is right, "
-                f"add {source.option('--trust-units', 'trust_units=True')}",
-            )
-        notes.append(
-            f"The {source.unit} {move} on {label(price.timeline.times[i + 1])} "
-            f"({source.place(price.rows[i + 1])}). If that is a split or a typing error, mend it."
-        )
-    return notes
+    raise source.doubt(
+        f" (typically {np.median(values):.3g}) cannot be a {source.unit}: with a step of "
+        f"{dt:.3g} years, the price moves {factor(source):.2g} times as much as that implies. "
+        f"{remedy}"
+    )

@@ -1,8 +1,9 @@
 """The answer of `jhmc estimate`, as text for people and as JSON for programs."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,28 @@ import numpy as np
 from jhmc import __version__
 from jhmc.data.result import Result, fraction
 from jhmc.data.series import Source, label
+from jhmc.errors import InputError
 from jhmc.estimators.likelihood.records import Estimate
 from jhmc.text import wrap
 
 MAX_JUMPS = 10  # listed in the text; the JSON has them all
 MAX_EXAMPLES = 3
+SUFFIXES = {"config": (".yaml", ".yml"), "states": (".csv",), "plot": (".png", ".pdf", ".svg")}
+
+
+def check_suffix(path: Path, output: str) -> None:
+    """Of a file that is written beside the answer."""
+    if path.suffix.lower() not in SUFFIXES[output]:
+        raise InputError(
+            f"{path}: the name of the {output} must end in {' or '.join(SUFFIXES[output])}"
+        )
 
 
 def as_text(result: Result) -> str:
     """At most 80 columns wide. `result.notes` are left to the caller."""
     meaning = (
-        "Time is in years. mu includes the mean of jumps too small to detect; mean_return "
-        "includes all jumps."
+        "Time is in years. mu is the drift between jumps, and mean_return includes them. "
+        "intensity is the number of jumps a year; their mean and sd are of the log price."
     )
     if "kappa_variance_only" in result.names:
         meaning += " The variance_only rows do not use the price, so no risk premium biases them."
@@ -30,10 +41,11 @@ def as_text(result: Result) -> str:
         [wrap(text, f"{title:<10}") for title, text in _data(result)],
         [result.table()],
         [wrap(meaning)],
+        [wrap(sentence) for sentence in result.outlook()],
         list(_jumps(result)),
         ["Findings", *findings] if findings else ["The checks of fit found nothing to report."],
     ]
-    return "\n\n".join(map("\n".join, sections))
+    return "\n\n".join("\n".join(section) for section in sections if section)
 
 
 def _count(n: int, thing: str) -> str:
@@ -59,7 +71,7 @@ def _data(result: Result) -> Iterator[tuple[str, str]]:
     for dropped in result.dropped:
         total = len(dropped.rows)
         where = _some([str(row) for row in np.sort(dropped.rows)[:MAX_EXAMPLES]], total)
-        place = ("line" if result.price.file else "position") + "s" * (total > 1)
+        place = dropped.row_word + "s" * (total > 1)
         yield (
             "Dropped",
             f"{_count(total, 'row')} of {dropped.source} {dropped.reason} ({place} {where})",
@@ -77,23 +89,23 @@ def _jumps(result: Result) -> Iterator[str]:
     if total:
         largest = np.sort(np.argsort(-abs(fit.jump_sizes))[:MAX_JUMPS])
         which = f" The {MAX_JUMPS} largest:" if total > MAX_JUMPS else ""
-        yield f"{_count(total, 'price jump')} found, {total / result.years:.3g} a year.{which}"
+        yield f"A price jump is more likely than not in {_count(total, 'step')}.{which}"
         title = "date" if result.timeline.kind == "dates" else "time"
         yield f"  {title:<20}{'jump in log S':>14}{'whole move':>12}"
         log_price = result.observations.log_price
         for i, size in zip(fit.jump_steps[largest], fit.jump_sizes[largest], strict=True):
             yield f"  {label(ends[i]):<20}{size:>+14.4f}{log_price[i + 1] - log_price[i]:>+12.4f}"
-        if result.variance:
+        if result.observations.variance is not None:
             yield "A jump is the part of the move that the variance's own move does not explain."
     else:
-        yield "No price jumps found."
+        yield "No single step is likely to hold a price jump."
     if total := len(fit.variance_jump_steps):
         dates = [label(time) for time in ends[fit.variance_jump_steps[:MAX_JUMPS]]]
         yield wrap(f"{_count(total, 'variance jump')} found: {_some(dates, total)}")
 
 
 def as_json(result: Result) -> str:
-    """Strict JSON. A withheld estimate has null for each number, and a `reason`."""
+    """Strict JSON. An infinite end is null, as is all of a withheld estimate but its `reason`."""
     fit, steps, times = result.fit, result.steps, result.timeline.times
 
     def when(row: int) -> str | float:
@@ -101,11 +113,23 @@ def as_json(result: Result) -> str:
 
     def entry(name: str) -> dict[str, Any]:
         if name in fit.estimates:
-            return {**fit.estimates[name]._asdict(), "reason": None}
+            numbers = fit.estimates[name]._asdict()
+            return {key: x if math.isfinite(x) else None for key, x in numbers.items()} | {
+                "reason": None
+            }
         return {**dict.fromkeys(Estimate._fields), "reason": fit.withheld[name]}
 
+    def origin(source: Source) -> dict[str, Any]:
+        return {"file": source.file, "column": source.column, "unit": source.unit}
+
+    now = result.current_variance
     document = {
         "estimates": {name: entry(name) for name in result.names},
+        "log_likelihood": fit.log_likelihood,
+        "no_jumps": fit.no_jumps and fit.no_jumps._asdict(),
+        "current_variance": now
+        and {"time": when(-1), "value": now.value, "low": now.low, "high": now.high},
+        "expected_volatility": fit.expected_volatility,
         "findings": fit.findings,
         "notes": result.notes,
         "diagnostics": fit.diagnostics,
@@ -115,8 +139,8 @@ def as_json(result: Result) -> str:
         ],
         "variance_jumps": [{"time": when(i + 1)} for i in fit.variance_jump_steps],
         "data": {
-            "price": asdict(result.price),
-            "variance": result.variance and asdict(result.variance),
+            "price": origin(result.price),
+            "variance": result.variance and origin(result.variance),
             "dt": steps.dt,
             "dt_basis": steps.basis,
             "rows": len(times),

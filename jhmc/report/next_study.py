@@ -7,6 +7,7 @@ from jhmc.data.result import Result, fraction
 from jhmc.errors import InputError
 from jhmc.files import write_text
 from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.report.estimate import check_suffix
 from jhmc.sampling.schemes import closest_to_exact
 from jhmc.text import wrap
 
@@ -75,10 +76,9 @@ def _jumps(result: Result) -> list[str]:
 def write_study_config(
     result: Result, file: str | PathLike[str], *, overwrite: bool = False
 ) -> Path:
-    """Write `study_config(result)`. A different file of that name is kept unless `overwrite`."""
-    path, text = Path(file), study_config(result)
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"{path}: a config's name must end in .yaml")
-    if not overwrite and path.exists() and path.read_bytes() != text.encode():
-        raise InputError(f"{path} exists and differs; choose another name, or add --overwrite")
-    return write_text(path, text)
+    """Write a config at the estimates, for `simulate`.
+
+    A file that jhmc did not write is kept unless `overwrite`.
+    """
+    check_suffix(path := Path(file), "config")
+    return write_text(path, study_config(result), overwrite, result.files)

@@ -11,3 +11,9 @@ def write(tmp_path, monkeypatch):
         return name
 
     return write
+
+
+@pytest.fixture
+def unfitted(monkeypatch):
+    """Make `estimate` and `estimate_files` return what they would have fitted."""
+    monkeypatch.setattr("jhmc.data.estimate._fitted", lambda prepared, progress: prepared)

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from jhmc.data.estimate import estimate
 from jhmc.errors import InputError
 
 DAYS = pd.bdate_range("2019-01-02", periods=300)
@@ -41,14 +41,14 @@ def csv(table=None, **options):
     return (frame() if table is None else table).to_csv(lineterminator="\n", **options)
 
 
-def assert_same(result, expected=None):
-    """The estimates equal those from bare arrays, which pass through no reader or calendar."""
-    if expected is None:
-        variance = frame().Variance.to_numpy() if result.variance else None
-        expected = estimate(frame().Close.to_numpy(), variance, dt=1 / 252)
-    assert result.estimates.keys() == expected.estimates.keys()
-    for name, numbers in expected.estimates.items():
-        np.testing.assert_allclose(result.estimates[name], numbers, rtol=1e-7, err_msg=name)
+def assert_same(result, table=None, dt=1 / 252):
+    """The estimator gets just the table's numbers and step, and so gives their fit."""
+    table, given = frame() if table is None else table, result.observations
+    assert given.dt == pytest.approx(dt, rel=1e-9)
+    assert (~given.ordinary).sum() == result.steps.breaks
+    np.testing.assert_allclose(np.diff(given.log_price), np.diff(np.log(table.Close)), atol=1e-10)
+    if given.variance is not None:
+        np.testing.assert_allclose(given.variance, table.Variance, rtol=1e-9)
 
 
 def refusal(function, *arguments, **options):

@@ -56,7 +56,7 @@ def test_text_says_what_was_used_and_dates_the_jump(write):
         "295 used, 2019-01-02 to 2020-02-25",
         "1 step left out: 2019-10-08 to 2019-10-16",
         f"  {DAYS[JUMP_ROW]:%F}  ",
-        "too small to detect",
+        "drift between jumps",
     ):
         assert expected in text
 
@@ -147,8 +147,9 @@ def test_the_config_replaces_no_other_file_unasked(write):
     file, result = write(csv(LONG)), estimate(LONG.Close[5:], LONG.Variance)
     for _ in range(2):
         assert "Next: jhmc simulate next.yaml" in run(file, "--config", "next.yaml").stderr
-    before = Path("next.yaml").read_bytes()
-    assert "add --overwrite" in refusal(write_study_config, result, "next.yaml")
+    before = b"# mine\n" + Path("next.yaml").read_bytes()
+    write(before, "next.yaml")
+    assert "--overwrite" in refusal(write_study_config, result, "next.yaml")
     assert "end in .yaml" in refusal(write_study_config, result, file, overwrite=True)
     assert Path("next.yaml").read_bytes() == before
     assert write_study_config(result, "next.yaml", overwrite=True).read_bytes() != before

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jhmc.data import table
-from jhmc.data.estimate import estimate, estimate_files
+from jhmc.data.estimate import estimate_files
+from jhmc.data.reading import formats
 from jhmc.errors import InputError
 from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions, simulate
+
+pytestmark = pytest.mark.usefixtures("unfitted")
 
 CLEAN, MARKET = csv(), frame()
 HEADER, *ROWS = CLEAN.splitlines()
@@ -62,6 +64,8 @@ SAME = {
     "empty last column": CLEAN.replace("\n", ",\n"),
     "letter case": "DATE,close,VARIANCE\n" + BODY,
     "unnamed dates": ",Close,Variance\n" + BODY,
+    "a name short": "Close,Variance\n" + csv(header=False, date_format="%Y%m%d"),
+    "unnamed numeric dates": csv(date_format="%Y%m%d", index_label=""),
     "numbered rows": csv(MARKET.reset_index()),
     "dates last": csv(MARKET.reset_index().iloc[:, ::-1], index=False),
     "adjusted": csv(MARKET.rename(columns={"Close": "Adj Close"}).assign(Close=1.0)),
@@ -76,6 +80,7 @@ SAME = {
         for form in (
             "%m/%d/%Y",
             "%d/%m/%y",
+            "%y-%m-%d",
             "%Y%m%d",
             "%d-%b-%y",
             "%A, %B %d, %Y",
@@ -83,6 +88,7 @@ SAME = {
         )
     },
     "yahoo": "Price,Close,High\nTicker,^GSPC,^GSPC\nDate,,\n" + BODY,
+    "lone column, no header": csv(MARKET[["Close"]], header=False),
     "fred": csv(MARKET[["Close"]], header=["SP500"], index_label="observation_date"),
     "stooq": "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>,<VOL>\n"
     + "".join(f"X.US,D,{day:%Y%m%d},000000,{price},5\n" for day, price in MARKET.Close.items()),
@@ -93,7 +99,9 @@ SAME = {
 def test_a_file_gives_the_estimates_of_its_numbers(write, kind):
     result = estimate_files(write(SAME[kind]))
     assert_same(result)
-    assert (result.variance is None) == (kind in ("yahoo", "fred", "stooq"))
+    assert (result.variance is None) == (
+        kind in ("yahoo", "fred", "stooq", "lone column, no header")
+    )
     np.testing.assert_array_equal(result.timeline.times, DAYS.to_numpy("M8[D]"))
 
 
@@ -107,8 +115,9 @@ def test_gzip(write):
 @pytest.mark.parametrize("mark", ["null", ".", "", "#N/A", " n/a "])
 def test_an_empty_holiday_is_reported_and_changes_nothing(write, mark):
     result = estimate_files(write(with_line(21, f"{DAYS[19]:%F},{mark},{mark}")))
-    rest = MARKET.drop(DAYS[19]).to_numpy()
-    assert_same(result, estimate(*rest.T, dt=1 / 252))
+    assert_same(result, MARKET.drop(DAYS[19]))
+    assert "taken as a holiday" in result.notes[0]
+    assert f"{DAYS[19]:%F}" in result.notes[0]
     assert [dropped.rows.tolist() for dropped in result.dropped] == [[21], [21]]
 
 
@@ -128,9 +137,8 @@ def test_yahoo_tickers_tell_columns_apart(write):
     both = MARKET.assign(Variance=VIX, Other=1.0)
     head = "Price,Close,Close,Close\nTicker,^GSPC,^VIX,SPY\nDate,,,\n"
     file = write(head + csv(both, header=False))
-    assert "any of 'Close ^GSPC', 'Close SPY'; name it with --price" in refusal(
-        estimate_files, file
-    )
+    assert "any of 2 'Close ^GSPC' (1000.0), 4 'Close SPY' (1.0)." in refusal(estimate_files, file)
+    assert_same(estimate_files(file, ticker="^GSPC"))
     result = estimate_files(file, price="^gspc")
     assert result.variance.column == "Close ^VIX"
     assert_same(result)
@@ -146,13 +154,100 @@ def test_a_column_that_may_be_a_volatility_is_pointed_out(write):
     result = estimate_files(write(csv(MARKET[["Close"]].assign(vol=VIX))))
     assert result.variance is None
     assert "If 'vol' is its variance or volatility" in result.notes[0]
+    realised = MARKET[["Close"]].assign(rv5=MARKET.Variance / 252)
+    assert "name it with --realised" in estimate_files(write(csv(realised))).notes[0]
+    for volume in ("12.5K", 125, 125_000.5):
+        assert estimate_files(write(csv(MARKET[["Close"]].assign(**{"Vol.": volume})))).notes == []
+
+
+def test_sorting_is_reported(write):
+    assert "run newest first" in estimate_files(write(SAME["newest first"])).notes[0]
+    assert "out of order" in estimate_files(write(csv(MARKET.sort_values("Close")))).notes[0]
+    assert estimate_files(write(CLEAN)).notes == []
+
+
+def test_columns_by_number_need_no_header(write):
+    bars = MARKET.assign(Time="00:00", Open=MARKET.Close + 1)[["Time", "Open", "Close", "Variance"]]
+    file = write(csv(bars, header=False, date_format="%Y.%m.%d"))
+    assert "2 (00:00), 3 (1001.0), 4 (1000.0)" in refusal(estimate_files, file)
+    assert_same(estimate_files(file, price=4, variance="5"))
+
+
+def test_another_encoding_is_named_or_its_columns_numbered(write):
+    file = write(("日期,收盘价,方差\n" + BODY).encode("gbk"))
+    assert "add --encoding" in refusal(estimate_files, file, price="收盘价")
+    assert_same(estimate_files(file, price="收盘价", encoding="gbk"))
+    assert_same(estimate_files(file, price=2))
+    assert_same(estimate_files(write(CLEAN.encode("utf-16-le")), encoding="utf-16-le"))
+    for unknown in ("chinese-ish", "zip", "idna", ""):
+        assert "is unknown" in refusal(estimate_files, file, encoding=unknown)
+
+
+@pytest.mark.parametrize(("thousands", "separator", "decimal"), [(".", ",", ","), (",", ";", ".")])
+@pytest.mark.parametrize("with_dates", [True, False])
+def test_whole_prices_around_1000_need_their_mark(write, thousands, separator, decimal, with_dates):
+    whole = MARKET[["Close"]].round().assign(Open=1)
+    text = whole.assign(Close=[f"{x:,.0f}".replace(",", thousands) for x in whole.Close])
+    file = write(csv(text, sep=separator, index=with_dates))
+    assert f"--decimal {decimal} reads" in refusal(estimate_files, file, dt="1/252")
+    assert_same(estimate_files(file, decimal=decimal, dt="1/252"), whole)
+
+
+@pytest.mark.parametrize("name", ["symbol", "Wertpapier"])
+@pytest.mark.parametrize("symbols", [("AAA", "BBB"), ("000001", "600519")])
+def test_one_ticker_of_a_long_file(write, name, symbols):
+    other = MARKET.assign(Close=MARKET.Close**2)
+    long = pd.concat(dict(zip(symbols, (other, MARKET), strict=True)), names=[name])
+    file = write(csv(long.sort_index(level="Date")))
+    if (name, symbols[0]) == ("Wertpapier", "000001"):  # nothing marks these numbers as symbols
+        assert "there twice" in refusal(estimate_files, file)
+        return
+    for ticker in (None, "CCC"):
+        assert f"{symbols[1]}; choose one with --ticker" in refusal(
+            estimate_files, file, ticker=ticker
+        )
+    assert_same(estimate_files(file, ticker=symbols[1].lower()))
+    assert_same(estimate_files(file, ticker=symbols[0], price_only=True, trust_units=True), other)
+
+
+def test_a_renamed_ticker_is_one_asset(write):
+    assert_same(estimate_files(write(csv(MARKET.assign(Ticker=["FB"] * 99 + ["META"] * 201)))))
+    assert "no ticker 'X'" in refusal(estimate_files, write(CLEAN), ticker="X")
+
+
+def test_from_and_to_include_their_days_and_hide_faults_outside(write):
+    file = write(with_line(7, "2019-01-09,-37,x"))
+    assert_same(estimate_files(file, start="2019-02", end="2019"), MARKET["2019-02":"2019"])
+    assert_same(estimate_files(file, start=DAYS[9].date(), end=DAYS[99]), MARKET[9:100])
+    assert "within 2019-01-02 to 2020-02-25" in refusal(estimate_files, file, start="2021")
+    for unclear in ("01/02/2019", "20190201", "2019-13"):
+        assert "write it as 2024" in refusal(estimate_files, file, end=unclear)
+    assert "has no dates" in refusal(estimate_files, write(csv(index=False)), end="2019")
+
+
+@pytest.mark.parametrize("first", ["1968-06-03", "1999-06-01", "2021-01-04", "1955-01-03"])
+@pytest.mark.parametrize("form", ["%y-%m-%d", "%d.%m.%y", "%m/%d/%y", "%d-%b-%y", "%y-%b-%d"])
+def test_the_order_of_the_rows_settles_a_two_digit_year(write, first, form):
+    days = pd.bdate_range(first, periods=300)
+    for text in (csv(frame(days), date_format=form), csv(frame(days)[::-1], date_format=form)):
+        np.testing.assert_array_equal(estimate_files(write(text)).timeline.times, days)
+
+
+def test_a_two_digit_year_is_refused_where_nothing_settles_it(write):
+    file = write(csv(MARKET.sort_values("Close"), date_format="%d.%m.%y"))
+    assert "write the years in full" in refusal(estimate_files, file)
+    assert_same(estimate_files(file, day_first=True))
+    # Read day first, the one faulty date would be a good one.
+    text = SAME["%y-%m-%d"].replace("19-02-28", "19-02-30")
+    assert "'19-02-30' is not a date" in refusal(estimate_files, write(text))
 
 
 REFUSED = {
     "web page": ("<!DOCTYPE html>\n<html><body>Too many requests", "is a web page"),
     "empty": ("", "no rows of numbers"),
     "header alone": (HEADER, "no rows of numbers"),
-    "no header": (BODY, "no header"),
+    "no header": (BODY, "among 1 (2019-01-02), 2 (1000.0), 3 (0.04). Give its name or number"),
+    "whole commas": (csv(MARKET[["Close"]], index_label="when").replace(".", ","), "more cells"),
     "binary": (gzip.compress(CLEAN.encode()), "save it as 'CSV UTF-8'"),
     "stray byte": (with_line(250, ROWS[248] + "\xe9").encode("latin-1"), "is not a number"),
     "zero": (with_line(7, "2019-01-09,0,0.04"), "'Close', line 7: a price cannot be 0"),
@@ -167,8 +262,8 @@ REFUSED = {
     "late comma": (with_line(250, "2019-12-16,1,000.5,0.04"), "line 250: more cells"),
     "open quote": (with_line(250, '2019-12-16,"9,0.04'), "line 250 leaves a quote open"),
     "thousandfold": (with_line(9, "2019-01-11,1.001,0.04"), "check its decimal mark"),
-    "two prices": ("Date,Close,Price\n" + BODY, "any of 'Close', 'Price'"),
-    "two dates": (csv(MARKET.assign(date=DAYS)), "name it with --date"),
+    "two prices": ("Date,Close,Price\n" + BODY, "any of 2 'Close' (1000.0), 3 'Price' (0.04)"),
+    "two dates": (csv(MARKET.assign(date=DAYS)), "number with --date"),
     "undated": (csv(index=False), "with --dt, such as 1/252"),
     "counted": (csv(MARKET.reset_index(drop=True), index_label="t"), "with --dt"),
     "seconds": (csv(MARKET.set_axis(range(34200, 34500)), index_label="time"), "with --dt"),
@@ -189,8 +284,10 @@ def test_options_that_cannot_be_met(write):
     file = write(CLEAN)
     assert "cannot read nowhere.csv" in refusal(estimate_files, "nowhere.csv")
     assert "not 3" in refusal(estimate_files, file, file, file)
-    assert "'Last' among 'Date', 'Close'" in refusal(estimate_files, file, price="Last")
-    assert "no column 'IV'" in refusal(estimate_files, file, volatility="IV")
+    assert "'Last' among 1 'Date' (2019-01-02), 2 'Close'" in refusal(
+        estimate_files, file, price="Last"
+    )
+    assert "no column for the variance 'IV'" in refusal(estimate_files, file, volatility="IV")
     assert "not both" in refusal(estimate_files, file, variance="a", volatility="b")
     assert "--dt is 0" in refusal(estimate_files, file, dt="0")
     assert "--dt: 'daily' is not a number" in refusal(estimate_files, file, dt="daily")
@@ -202,7 +299,7 @@ def test_options_that_cannot_be_met(write):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
 def test_the_size_limit_counts_unzipped_bytes(write, monkeypatch, name):
-    monkeypatch.setattr(table, "MAX_BYTES", len(CLEAN) - 1)
+    monkeypatch.setattr(formats, "MAX_BYTES", len(CLEAN) - 1)
     content = gzip.compress(CLEAN.encode()) if name.endswith("gz") else CLEAN
     assert "over the limit" in refusal(estimate_files, write(content, name))
 
@@ -228,6 +325,7 @@ STAMPS = {
     "apart": {"Date": TIMES.strftime("%d.%m.%Y"), "Time": TIMES.strftime("%H:%M")},
     "stooq": {"<DATE>": TIMES.strftime("%Y%m%d"), "<TIME>": TIMES.strftime("%H%M%S")},
     "milliseconds": {"timestamp": (SINCE_1970 * 1000).astype(np.int64)},
+    "both ends": {"Opentime": SINCE_1970 * 1000, "close_time": SINCE_1970 * 1000 + 299_999},
     "serial": {"Date": (SINCE_1970 / 86400 + 25569).round(8)},
 }
 
@@ -236,7 +334,7 @@ STAMPS = {
 def test_times_of_day(write, kind):
     result = estimate_files(write(csv(MINUTES.assign(**STAMPS[kind]), index=False)))
     np.testing.assert_array_equal(result.timeline.times, TIMES.to_numpy("M8[us]"))
-    assert_same(result, estimate(MINUTES.Close, MINUTES.Variance))
+    assert_same(result, MINUTES, 1 / (252 * 78))
 
 
 def test_a_faulty_time_in_a_long_file_is_named(write):
@@ -249,13 +347,16 @@ def test_sample_paths_are_read_as_written(write):
     one = pd.DataFrame(
         {"path": 0, "t": np.arange(300) * 0.01, "Y": Y, "log_S": log_S - 900, "L": 0.0, "jump": 0}
     )
-    expected = estimate(log_S, Y, dt=0.01, log=True)
-    assert_same(estimate_files(write(csv(one, index=False))), expected)
+    expected = pd.DataFrame({"Close": np.exp(log_S), "Variance": Y})
+    assert_same(estimate_files(write(csv(one, index=False))), expected, 0.01)
     jumpy = one.assign(log_S=log_S + np.random.default_rng(0).normal(size=300).cumsum())
-    assert estimate_files(write(csv(jumpy, index=False))).fit.diagnostics["scale"] > 3
+    assert estimate_files(write(csv(jumpy, index=False))).usable_steps == 299
+    assert "cannot be a variance" in refusal(estimate_files, "prices.csv", variance="Y")
+    at_zero = one.assign(Y=np.where(one.index == 5, 0, Y))
+    assert estimate_files(write(csv(at_zero, index=False))).observations.variance[5] == 0
     two = write(csv(pd.concat([one.assign(Y=1.0), one.assign(path=1)]), index=False))
     assert "paths 0 to 1; choose one with --path N" in refusal(estimate_files, two)
-    assert_same(estimate_files(two, path=1), expected)
+    assert_same(estimate_files(two, path=1), expected, 0.01)
 
 
 def test_without_dates_a_missing_value_is_a_gap_and_a_blank_line_is_not(write):
@@ -282,4 +383,4 @@ def test_damage_is_refused_or_read_but_never_crashes(write, kind, at, damage):
     text = SAME[kind]
     with suppress(InputError):
         result = estimate_files(write(text[:at] + damage + text[at + 2 :]))
-        assert np.isfinite(list(result.estimates.values())).all()
+        assert np.isfinite(result.observations.log_price).all()

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from jhmc.data.estimate import estimate
 from tests.data.market import DAYS, assert_same, frame, refusal, sessions, simulate
 
+pytestmark = pytest.mark.usefixtures("unfitted")
+
 MARKET = frame()
 PRICE, VARIANCE = MARKET.Close, MARKET.Variance
 FIVE_MINUTES = 1 / (252 * 78)
@@ -34,6 +36,44 @@ def test_the_step_comes_from_the_dates(frequency, dt):
     steps = estimate(table.Close, table.Variance).steps
     assert steps.dt == pytest.approx(dt)
     assert steps.ordinary.all()
+
+
+@pytest.mark.parametrize("start", ["2015-01-04", "2015-01-07"])
+def test_the_years_agree_with_the_calendar_whichever_weekdays_have_rows(start):
+    every_day = frame(pd.date_range(start, periods=731), 1 / 365).Close
+    for week in range(1, 2**7):
+        price = every_day[week >> every_day.index.day_of_week.to_numpy() & 1 == 1]
+        # 252 trading days leave room for 9 holidays, which these rows do not have.
+        assert estimate(price).years == pytest.approx(2.03, abs=0.06), f"{week:07b}"
+
+
+@pytest.mark.parametrize("every", [2, 3, 4, 5, 6])
+def test_every_so_many_trading_days(every):
+    result = estimate(frame(pd.bdate_range("2015-01-05", periods=523)).Close[::every])
+    assert result.years == pytest.approx(2.03, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("days", "hours"),
+    [(range(4), range(9, 17)), (range(6), range(9, 17)), (range(7), range(9, 17))],
+)
+def test_sessions_add_up_to_the_calendar_too(days, hours):
+    times = pd.date_range("2015-01-05", "2015-12-31", freq="h")
+    times = times[times.day_of_week.isin(days) & times.hour.isin(hours)]
+    assert estimate(frame(times, 1 / len(times)).Close).years == pytest.approx(1, abs=0.04)
+
+
+def test_a_few_hours_of_sunday_are_part_of_monday():
+    sundays = PRICE[DAYS.day_of_week == 4].shift(2, "D") * 1.001
+    both = pd.concat([PRICE, sundays]).sort_index()
+    assert_same(result := estimate(both))
+    assert "on a Sunday" in result.dropped[0].reason
+    assert_same(estimate(returns=both.pct_change()))
+    assert estimate(both, dt="1/302").usable_steps == len(both) - 1
+    assert_same(estimate(PRICE.asfreq("D", "ffill")))
+    hours = pd.date_range("2021-01-03 22:00", periods=2000, freq="h")
+    hours = hours[(hours + pd.Timedelta(hours=2)).day_of_week < 5]
+    assert estimate(frame(hours, 1 / 6048).Close).steps.dt == pytest.approx(1 / (252 * 24))
 
 
 def test_holidays_are_ordinary_and_a_closed_week_is_not():
@@ -63,7 +103,8 @@ def test_nights_are_left_out_whatever_the_price_does_in_them():
     assert result.observations.clock[79:157].tolist() == list(range(78))
     assert (result.steps.breaks, len(result.steps.gaps)) == (11, 0)
     leaps = 1.05 ** (np.arange(len(table)) // 79)
-    assert_same(estimate(table.Close * leaps, table.Variance), result)
+    moves = [np.diff(r.observations.log_price) for r in (result, estimate(table.Close * leaps))]
+    np.testing.assert_allclose(*(m[result.steps.ordinary] for m in moves), atol=1e-12)
 
 
 def test_lunch_a_half_day_and_a_missing_row_leave_the_step_alone():
@@ -76,9 +117,9 @@ def test_lunch_a_half_day_and_a_missing_row_leave_the_step_alone():
 def test_time_zones_are_joined_by_the_instant():
     table = frame(sessions(), FIVE_MINUTES)
     local = table.tz_localize("America/New_York")
-    expected = estimate(table.Close, table.Variance)
-    assert_same(estimate(local.Close, local.Variance.tz_convert("America/Chicago")), expected)
-    assert estimate(local.Close.tz_convert("UTC")).steps.dt == expected.steps.dt
+    joined = estimate(local.Close, local.Variance.tz_convert("America/Chicago"))
+    assert_same(joined, table, FIVE_MINUTES)
+    assert_same(estimate(local.Close.tz_convert("UTC")), table, FIVE_MINUTES)
     assert "has a time zone" in refusal(estimate, local.Close, table.Variance)
     assert "cannot join" in refusal(estimate, table.Close, VARIANCE)
 
@@ -126,7 +167,7 @@ def test_arrays_that_cannot_be_used():
     assert "300 values and variance has 299" in refusal(estimate, price, price[1:], dt=1)
     assert "shape (300, 2)" in refusal(estimate, MARKET)
     assert "use estimate_files" in refusal(estimate, "prices.csv")
-    assert "not returns" in refusal(estimate, np.diff(price), dt=1)
+    assert "for returns use returns=" in refusal(estimate, np.diff(price), dt=1)
     numbered = MARKET.reset_index()
     assert "different indexes" in refusal(estimate, numbered.Close, numbered.Variance[::-1], dt=1)
 
@@ -161,17 +202,18 @@ def test_wrong_units_are_refused_with_the_right_ones(true, claimed):
 
 
 def test_a_days_variance_is_refused_unless_trusted():
-    assert "a year's variance" in refusal(estimate, PRICE, VARIANCE / 252)
+    assert "use realised=" in refusal(estimate, PRICE, VARIANCE / 252)
+    assert "a year's variance" in refusal(estimate, PRICE, VARIANCE / 1e6)
     trusted = estimate(PRICE, VARIANCE / 252, trust_units=True)
-    assert trusted.fit.diagnostics["scale"] == pytest.approx(252**0.5, rel=0.2)
+    np.testing.assert_array_equal(trusted.observations.variance, VARIANCE / 252)
 
 
 def test_a_large_variance_is_right_where_the_price_agrees():
     log_S, Y = simulate(dt=0.01, theta=2, kappa=0.5, sigma=1)
     assert estimate(log_S, Y, dt=0.01, log=True).variance.unit == "variance"
-    assert estimate(PRICE, VARIANCE * 2).fit.diagnostics["scale"] < 0.8  # an index's premium
+    assert estimate(PRICE, VARIANCE * 2).variance.unit == "variance"  # an index's premium
 
 
-def test_a_split_and_filled_weekends_are_noted():
-    assert "on 2019-10-09" in estimate(PRICE / np.where(DAYS[200] <= DAYS, 2, 1)).notes[0]
-    assert "stands still in 29%" in estimate(PRICE.asfreq("D", "ffill")).notes[0]
+def test_a_split_and_a_coarse_tick_are_noted():
+    assert "On 2019-10-09" in estimate(PRICE / np.where(DAYS[200] <= DAYS, 2, 1)).notes[0]
+    assert "stands still in" in estimate(PRICE.round(-1)).notes[0]

@@ -20,13 +20,13 @@ _LINE: dict[str, Any] = {"color": series(0)["color"], "linewidth": 0.6}
 _MARK: dict[str, Any] = {"linestyle": "", "markersize": 4.5, "markeredgewidth": 0.8}
 
 
-def plot_estimate(result: Result, file: str | PathLike[str]) -> Path:
+def plot_estimate(result: Result, file: str | PathLike[str], *, overwrite: bool = False) -> Path:
     """Draw `result` into a PNG, PDF or SVG file."""
     fit, obs, times = result.fit, result.observations, result.timeline.times
     panels = 1 + (obs.variance is not None) + len(fit.residuals)
     with new_figure(0.6 + 1.45 * panels, layout="constrained") as figure:
         axes = list(figure.subplots(panels, sharex=True))
-        logs = result.price.unit == "log price"
+        logs = result.price.kind != "price"
         price = obs.log_price if logs else np.exp(obs.log_price)
         _draw(axes[0], times, price, "log price" if logs else "price", result.price)
         if not logs and price.max() > 20 * price.min():
@@ -56,7 +56,7 @@ def plot_estimate(result: Result, file: str | PathLike[str]) -> Path:
         else:
             axes[-1].set_xlabel("years" if result.timeline.kind == "years" else "row")
         figure.align_ylabels()
-        return save(figure, Path(file))
+        return save(figure, Path(file), overwrite, result.files)
 
 
 def _legend(ax: Axes) -> None:

@@ -4,34 +4,42 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from jhmc.data.series import Series, Source, Timeline, Unit
+from jhmc.data.series import Reading, Series, Source, Timeline
 from jhmc.errors import InputError
 
 
-def read_arrays(
-    price: ArrayLike, price_unit: Unit, variance: ArrayLike | None, unit: Unit
-) -> tuple[Series, Series | None]:
+def read_arrays(price: tuple[Any, Source], variance: tuple[Any, Source] | None = None) -> Reading:
     """Two dated series keep their own dates. Otherwise rows are matched by position."""
-    first = _series(price, Source(None, "price", price_unit))
+    first = _series(*price)
     if variance is None:
-        return first, None
-    second = _series(variance, Source(None, unit.split()[0], unit))
+        return Reading(first, None)
+    second = _series(*variance)
     if first.timeline.kind == second.timeline.kind == "dates":
-        return first, second
+        return Reading(first, second)
+    first, second = _padded(first, second), _padded(second, first)
     if len(first.values) != len(second.values):
         raise InputError(
-            f"price has {len(first.values)} values and {second.source} has {len(second.values)}; "
-            "give arrays of one length, or two pandas series indexed by date"
+            f"{first.source} has {len(first.values)} values and {second.source} has "
+            f"{len(second.values)}; give arrays of one length, or two pandas series indexed by date"
         )
-    indexes: list[Any] = [d.index for d in (price, variance) if hasattr(d, "iloc")]  # type: ignore[union-attr]
+    indexes = [data.index for data, _ in (price, variance) if hasattr(data, "iloc")]
     shared = second.timeline if second.timeline.kind == "dates" else first.timeline
     if len(indexes) == 2 and shared.kind != "dates" and not indexes[0].equals(indexes[1]):
         raise InputError(
-            f"price and {second.source} have different indexes; align them, or index both by date"
+            f"{first.source} and {second.source} have different indexes; align them, or index "
+            "both by date"
         )
-    return replace(first, timeline=shared), replace(second, timeline=shared)
+    return Reading(replace(first, timeline=shared), replace(second, timeline=shared))
+
+
+def _padded(series: Series, other: Series) -> Series:
+    """n − 1 returns or realised variances belong to the steps between n prices or variances."""
+    fits = series.source.per_step and not other.source.per_step
+    if fits and series.timeline.kind == "count" and len(series.rows) == len(other.rows) - 1:
+        values, rows = np.append(np.nan, series.values), np.append(0, series.rows)
+        return Series(series.source, values, rows, other.timeline)
+    return series
 
 
 def _series(data: Any, source: Source) -> Series:
@@ -58,16 +66,12 @@ def _series(data: Any, source: Source) -> Series:
 def _dates(index: Any, source: Source) -> Timeline | None:
     if hasattr(index, "to_timestamp"):  # periods
         index = index.to_timestamp()
-    if index.dtype.kind == "M":
-        local = index.tz_localize(None).to_numpy("M8[us]")
-        utc = None if index.tz is None else index.tz_convert(None).to_numpy("M8[us]")
-        return Timeline("dates", local, None if utc is None else local - utc)
-    if index.inferred_type not in ("string", "date", "datetime"):
+    if index.dtype.kind != "M" and index.inferred_type not in ("string", "date", "datetime"):
         return None
-    from jhmc.data.dates import read_dates  # imports pandas, which arrays do without
+    from jhmc.data.reading.dates import read_dates  # imports pandas, which arrays do without
 
     def refuse(row: int, problem: str) -> InputError:
         cause = problem.split(";")[0]
         return source.refusal(row, f"{cause}; convert the index with pandas.to_datetime")
 
-    return read_dates(index.to_series().astype(object), None, None, refuse)
+    return read_dates(index.to_series(), None, None, refuse)

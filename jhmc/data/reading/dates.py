@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jhmc.data.reading.table import MAX_CELL
 from jhmc.data.series import Timeline, Times
 from jhmc.errors import InputError
 
 Refuse = Callable[[int, str], InputError]  # from a row's position and its problem
 
-_YEARS = ("%Y", "%y")
-_DAY_FIRST = [f"%d-%m-{year}" for year in _YEARS]
-_MONTH_FIRST = [f"%m-%d-{year}" for year in _YEARS]
-_CLEAR = ["%Y-%m-%d", "%Y%m%d", "%Y-%b-%d", "%Y-%m", "%b-%Y"]
-_CLEAR += [f"{order}-{year}" for order in ("%d-%b", "%b-%d") for year in _YEARS]
+_DAY_FIRST, _MONTH_FIRST = ["%d-%m-%Y", "%d-%m-%y"], ["%m-%d-%Y", "%m-%d-%y"]
+_ORDERS = {True: _DAY_FIRST, False: _MONTH_FIRST, None: _DAY_FIRST + _MONTH_FIRST}
+_OTHERS = ["%Y-%m-%d", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%Y%m"]
+_OTHERS += ["%Y-%b-%d", "%y-%b-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%b-%Y"]
 
 _DAY_AND_TIME = re.compile(r"^(.*?)(?:[ T](\d\d?:.*))?$", re.MULTILINE)
 TIME_OF_DAY = re.compile(
@@ -29,9 +30,12 @@ TIME_OF_DAY = re.compile(
 def read_dates(cells: Any, clock: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
     """Dates from a pandas Series, with the time of day from `clock` if that is another."""
     if cells.dtype.kind == "M":
-        dates = Timeline("dates", cells.to_numpy("M8[us]"))
+        index = pd.DatetimeIndex(cells)
+        local = index.tz_localize(None).to_numpy("M8[us]")
+        offsets = None if index.tz is None else local - index.tz_convert(None).to_numpy("M8[us]")
+        dates = Timeline("dates", local, offsets)
     elif cells.dtype.kind in "fiu":
-        dates = Timeline("dates", _from_numbers(cells.to_numpy(float), refuse))
+        dates = Timeline("dates", _from_numbers(cells.to_numpy(float, na_value=np.nan), refuse))
     else:
         dates = _from_text(cells, day_first, refuse)
     if clock is None:
@@ -51,7 +55,7 @@ def _epoch(value: float) -> tuple[str, float] | None:
     """The origin and the unit in seconds of a numeric date, which its size gives away."""
     if 1e4 < value < 8e4:  # a spreadsheet's days, 1927 to 2119
         return "1899-12-30", 86400
-    if 1.8e7 < value < 2.2e7:
+    if 1.8e7 < value < 2.2e7 or 1.8e5 < value < 2.2e5:  # or months, as 202401
         return "yyyymmdd", 0
     return next((("1970", u) for u in (1, 1e-3, 1e-6, 1e-9) if 1e8 < value * u < 7e9), None)
 
@@ -62,7 +66,8 @@ def _from_numbers(values: Any, refuse: Refuse) -> Times:
         text = pd.Series(values).map("{:.12g}".format, "ignore")
         return _from_text(text, None, refuse).times
     if (wild := abs(values) > 7e9 / unit).any():
-        raise refuse(wild.argmax(), f"{values[wild.argmax()]:g} is not a date like the others")
+        problem = f"{values[wild.argmax()]:g} is not a date like the others; mend it"
+        raise refuse(wild.argmax(), problem)
     # Rounded, since a spreadsheet's fraction of a day is not exact.
     tick = 1e6 if unit >= 1 else 1e3
     return np.datetime64(origin, "us") + (np.round(values * unit * 1e6 / tick) * tick).astype(
@@ -72,7 +77,7 @@ def _from_numbers(values: Any, refuse: Refuse) -> Times:
 
 def _from_text(cells: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
     # Few days and few times of day make up many rows, so each is parsed once.
-    text = "\n".join(" ".join(str(cell).split()) for cell in cells.fillna("").tolist())
+    text = "\n".join(" ".join(str(c)[:MAX_CELL].split()) for c in cells.fillna("").tolist())
     parts = pd.DataFrame(_DAY_AND_TIME.findall(text), dtype=object)
     times, offsets = _times_of_day(parts[1], refuse)
     return Timeline("dates", _days(parts[0], day_first, refuse) + times, offsets)
@@ -84,29 +89,62 @@ def _days(cells: Any, day_first: bool | None, refuse: Refuse) -> Times:
     text = distinct.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", regex=True)
     text = text.str.replace(r"([A-Za-z]{3})[a-z]+", r"\1", regex=True)
     text = text.str.replace(r"\W+", "-", regex=True).str.strip("-")
-    formats = [*_CLEAR]
-    formats += _DAY_FIRST if day_first is not False else []
-    formats += _MONTH_FIRST if day_first is not True else []
-    readings = {
-        form: pd.to_datetime(text, format=form, errors="coerce").to_numpy("M8[us]")
-        for form in formats
-    }
-    failed = {form: np.isnat(days) & (distinct != "") for form, days in readings.items()}
-    best = min(formats, key=lambda form: failed[form].sum())
+    filled = np.asarray(distinct != "")
+    if not filled.any():
+        raise refuse(0, "no date; fill the column, or name another with --date")
 
     def refusal(wrong: Any, problem: str) -> InputError:
         first = wrong.argmax()
         return refuse(int(np.argmax(codes == first)), f"{distinct[first][:40]!r} {problem}")
 
+    # A format stays in the running despite a few faulty cells, lest a wrong one win by them.
+    formats = [*_ORDERS[day_first], *_OTHERS]
+    sample = text[:: 1 + len(text) // 500]
+    misses = {form: np.isnat(_parse(sample, form)).sum() for form in formats}
+    allowed = min(misses.values()) + 1 + len(sample) // 50
+    readings = {form: _parse(text, form) for form in formats if misses[form] <= allowed}
+    if any("%y" in form for form in readings):
+        ordered = {form: days for form, days in readings.items() if _in_order(days)}
+        if day_first is not None and (told := _ORDERS[day_first][1]) in readings:
+            readings = {told: readings[told]} if told in ordered or not ordered else ordered
+        else:
+            readings = ordered or readings
+
+    failed = {form: np.isnat(days) & filled for form, days in readings.items()}
+    best = min(readings, key=lambda form: failed[form].sum())
     if failed[best].any():
         order = {True: "day-first ", False: "month-first ", None: ""}[day_first]
         raise refusal(failed[best], f"is not a {order}date; write every date as 2024-01-31")
-    if day_first is None and best in _DAY_FIRST:
-        other = _MONTH_FIRST[_DAY_FIRST.index(best)]
-        differ = (readings[best] != readings[other]) & (distinct != "")
-        if differ.any() and not failed[other].any():
-            raise refusal(differ, "could be read either way; add --day-first or --month-first")
-    return readings[best][codes]
+    days = readings[best]
+    # Over half a century or more, rows that seem out of order may be in the wrong century.
+    doubtful = len(readings) > 1 or np.ptp(days[filled]) > np.timedelta64(50 * 365, "D")
+    if "%y" in best and doubtful and not _in_order(days):
+        raise refusal(
+            filled,
+            "has a two-digit year, and no reading puts the rows in order; sort them, "
+            "or write the years in full",
+        )
+    for form, other in readings.items():
+        if not failed[form].any() and (differ := (other != days) & filled).any():
+            raise refusal(
+                differ,
+                "could be read either way; add --day-first or --month-first, or write every "
+                "date as 2024-01-31",
+            )
+    return days[codes]
+
+
+def _parse(text: Any, form: str) -> Times:
+    """NaT where `form` does not fit. A two-digit year is next year at the latest."""
+    days = pd.to_datetime(text, format=form, errors="coerce")
+    if "%y" in form:
+        days = days.where(days.year <= date.today().year + 1, days - pd.DateOffset(years=100))
+    return days.to_numpy("M8[us]")
+
+
+def _in_order(days: Times) -> bool:
+    spacing = np.diff(days[~np.isnat(days)]).astype(np.int64)
+    return bool((spacing >= 0).all() or (spacing <= 0).all())
 
 
 def _times_of_day(cells: Any, refuse: Refuse) -> tuple[Times, Times | None]:

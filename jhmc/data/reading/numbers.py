@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from jhmc.data.reading.table import MAX_CELL, MISSING, Column, FileTable
 from jhmc.data.series import Source
-from jhmc.data.table import MISSING, Column, Table
 from jhmc.model.statistics import Array
 
 _NO_VALUE = {"", "null", "nan", "na", "n/a", "#n/a", *(text.lower() for text in MISSING)}
@@ -20,29 +20,31 @@ def _form(decimal: str, thousands: str) -> re.Pattern[str]:
 _FORMS = {".": _form(".", ","), ",": _form(",", ".")}
 
 
-def read_numbers(table: Table, column: Column, source: Source) -> Array:
+def read_numbers(table: FileTable, column: Column, source: Source) -> Array:
     """The column's values, with NaN where a cell says that it has none."""
-    if column.cells.dtype.kind in "fiu":
-        return column.cells.to_numpy(float)
+    if column.numeric:
+        return column.cells.to_numpy(float, na_value=np.nan)
     codes, distinct = column.cells.factorize()
-    cells = [str(cell).translate(_PLAIN).strip().lower() for cell in distinct.tolist()]
+    cells = [
+        str(cell).strip()[:MAX_CELL].translate(_PLAIN).strip().lower() for cell in distinct.tolist()
+    ]
     bare = ["0" if cell in _NO_VALUE else cell.removesuffix("%").rstrip() for cell in cells]
 
-    # One decimal mark must fit the whole column. Where both do (1,234), a ';' tells which.
-    marks = ",." if table.separator == ";" else ".,"
+    # One decimal mark must fit the whole column. Both fit 1,234.
     misfits = {}
-    for mark in marks:
+    for mark in table.decimal_marks:
         misfits[mark] = [i for i, cell in enumerate(bare) if not _FORMS[mark].fullmatch(cell)]
         if not misfits[mark]:
             break
     else:
         first = min(misfits.values(), key=len)[0]
         raise source.refusal(
-            table.lines[np.argmax(codes == first)],
+            table.rows[np.argmax(codes == first)],
             f"{str(distinct[first])[:40]!r} is not a number like the others; "
             "mend it or leave the cell empty",
         )
     text = re.sub(rf"[^-+\de\n{mark}]", "", "\n".join(bare)).replace(",", ".")
     values = np.array([*map(float, text.split()), np.nan])  # the last is for code −1, an empty cell
-    values[:-1] *= [np.nan if c in _NO_VALUE else 0.01 if c.endswith("%") else 1 for c in cells]
+    percent = 1 if source.percent else 0.01  # what a % sign adds to the column's own unit
+    values[:-1] *= [np.nan if c in _NO_VALUE else percent if c[-1] == "%" else 1 for c in cells]
     return values[codes]

@@ -1,0 +1,1 @@
+"""From files, arrays and pandas series to a `Reading`. Only arrays do without pandas."""

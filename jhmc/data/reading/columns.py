@@ -1,0 +1,147 @@
+"""Choosing columns: by their usual names, or by an option where those do not settle it."""
+
+import re
+
+from jhmc.data.reading.dates import TIME_OF_DAY, is_date_number
+from jhmc.data.reading.table import Column, FileTable
+from jhmc.errors import InputError
+from jhmc.text import printable
+
+# Words of a column's name. "Vol" is missing on purpose: price sites use it for the volume.
+_DATE = {"date", "dates", "timestamp", "datum", "fecha", "caldt"}
+_PRICE = {"close", "closing", "adjclose", "last", "price", "prices", "settle", "settlement"}
+_PRICE |= {"zamkniecie", "schluss", "schlusskurs", "último"}  # Stooq, banks and Investing.com
+_ADJUSTED = {"adj", "adjusted", "adjclose"}
+_RETURN = {"return", "returns", "ret", "logret"}
+_NOT_THE_CLOSE = {"open", "high", "low", "prev", "previous", "change", "volume", "time", *_RETURN}
+_REALISED = {"rv", "realised", "realized"}
+_PERHAPS_VARIANCE = {"vol", "var", "iv", "v", "sigma"}
+LOG = {"log", "ln", "logret"}
+PERCENT = {"%", "percent"}
+VARIANCE = {"variance"}
+VIX = {"vix", "vixcls"}
+VOLATILITY = {"volatility", *VIX}
+_LETTERS = {"t": "t", "s": "price", "log s": "price", "y": "variance", "var": "variance"}
+
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|time$|\d)")  # in AdjClose, Opentime and rv5
+_DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
+_MAX_LISTED = 20
+
+
+def words(column: Column) -> set[str]:
+    """The words of a name such as AdjClose, PX_LAST or <CLOSE>, and what a symbol stands for."""
+    found: set[str] = set()
+    for label in column.labels:
+        parts = re.findall(r"[^\W_]+|%", _JOINT.sub(" ", label).lower())
+        found.update(parts)
+        found.add(_LETTERS.get(" ".join(parts), ""))
+        if len(parts) > 1:
+            found.discard("t")  # of AT&T
+    return found | ({"date"} if "datetime" in found else set())
+
+
+def named(columns: list[Column], name: str) -> list[Column]:
+    """Those that an option names: in full, in another letter case, by a header row or by number."""
+    key = name.strip().casefold()
+    return (
+        [c for c in columns if c.name == name]
+        or [c for c in columns if c.name.casefold() == key]
+        or [c for c in columns if key in map(str.casefold, c.labels)]
+        or [c for c in columns if key == str(c.number)]
+    )
+
+
+def only(found: list[Column], table: FileTable, role: str, option: str) -> Column:
+    """The one column in `found`."""
+    if len(found) == 1:
+        return found[0]
+    problem = f"the {role} could be any of" if found else f"no column for the {role} among"
+    shown = found or table.columns
+    listing = ", ".join(map(_describe, shown[:_MAX_LISTED])) + ", ..." * (len(shown) > _MAX_LISTED)
+    remedy = f"Give its name or number with {option}"
+    if "�" in listing:
+        remedy += ". To read the names, add --encoding, such as gbk, cp932 or cp1252"
+    raise InputError(f"{table.file}: {problem} {listing}. {remedy}")
+
+
+def _describe(column: Column) -> str:
+    name = f" {column.name!r}" * bool(column.labels)
+    first = printable(str(column.first[0])[:30]) if column.first else "empty"
+    return f"{column.number}{name} ({first})"
+
+
+def time_columns(table: FileTable, date: str | None) -> tuple[Column | None, Column | None]:
+    """The column of dates or times, and that of times of day if they stand apart."""
+    clocks = [c for c in table.columns if c.starts_like(TIME_OF_DAY)]
+    rest = [c for c in table.columns if c not in clocks]
+    times = [c for c in rest if words(c) & {"time", "t"}]
+    found = (
+        named(table.columns, date)
+        if date is not None
+        else [c for c in rest if words(c) & _DATE]
+        or [c for c in rest if c.starts_like(_DAY)]
+        or times
+        or named(rest, "day")
+        or [c for c in rest[:1] if not c.labels and c.numeric and holds_dates(c)]
+    )
+    if not found and date is None:
+        return None, None
+    # A bar may have a time for each of its ends, and either gives the steps.
+    found = [c for c in found if "open" in words(c)] or found
+    dates = only(found, table, "date", "--date COLUMN")
+    clocks += [c for c in times if words(c) == {"time", ""} and c.numeric]
+    clocks = [c for c in clocks if c is not dates]
+    timed = dates.starts_like(re.compile(".*:"))
+    return dates, clocks[0] if len(clocks) == 1 and not timed else None
+
+
+def holds_dates(column: Column) -> bool:
+    """Or else plain numbers: years, days or seconds from some start."""
+    name = words(column)
+    if "t" in name:
+        return column.starts_like(_DAY)
+    if not column.numeric:
+        return True
+    first = column.cells.iloc[:100].dropna()
+    typical = first.median() if len(first) else 0
+    # Seconds since midnight and numbers of rows are the size of a spreadsheet's dates.
+    may_count = not column.labels or ("time" in name and "date" not in name)
+    return is_date_number(typical) and (typical > 1e6 or not may_count)
+
+
+def _closes(columns: list[Column]) -> list[Column]:
+    found = [c for c in columns if words(c) & _PRICE]
+    return [c for c in found if words(c) & _ADJUSTED] or found
+
+
+def usual_variances(columns: list[Column]) -> list[Column]:
+    found = [c for c in columns if words(c) & (VARIANCE | VOLATILITY)]
+    found = [c for c in found if not words(c) & _NOT_THE_CLOSE]
+    # Yahoo names every column after its ticker, so ^VIX has a close and an adjusted close.
+    return _closes(found) if all(words(c) & VIX for c in found) and _closes(found) else found
+
+
+def usual_prices(columns: list[Column]) -> list[Column]:
+    """Closing prices, adjusted ones first; or else a lone column, as FRED's files have."""
+    other = VARIANCE | VOLATILITY | _REALISED | _NOT_THE_CLOSE | {"%"}
+    found = [c for c in columns if not words(c) & other]
+    if len(found) > 1:  # an unnamed first column numbers the rows
+        found = [c for c in found if c.labels or c.number > 1]
+    numeric = [c for c in found if c.starts_like()]
+    return _closes(found) or (numeric if len(numeric) == 1 else [])
+
+
+def usual_returns(columns: list[Column]) -> list[Column]:
+    return [c for c in columns if words(c) & _RETURN]
+
+
+def unused_variance(columns: list[Column]) -> list[str]:
+    """A note on a column that may be a variance. A volume is whole, or large, or like 12.5K."""
+    for column in columns:
+        if column.numeric and any(0 < value < 1000 and value % 1 for value in column.first):
+            start = f"Only the price was used. If {column.name!r} is its"
+            if words(column) & _REALISED:
+                return [f"{start} realised variance, name it with --realised."]
+            if words(column) & _PERHAPS_VARIANCE:
+                return [f"{start} variance or volatility, name it with --variance or --volatility."]
+    return []

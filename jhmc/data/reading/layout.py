@@ -1,0 +1,176 @@
+"""Finding the table in CSV text: its separator, its header, and its first and last rows."""
+
+import csv
+import io
+import re
+import warnings
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jhmc.data.reading.table import MAX_CELL, MISSING, VALUE, Column, FileTable
+from jhmc.errors import InputError
+from jhmc.text import printable
+
+MAX_COLUMNS = 1000
+END_LINES = 200  # the layout is read from this many at each end
+
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")  # which pandas reads fastest
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
+_WEB_PAGE = re.compile(r"<(!doctype|html|head|body|\?xml)\b", re.IGNORECASE)
+
+
+class CsvText(NamedTuple):
+    """Only the two ends are looked at here. The rows between go to pandas."""
+
+    body: io.BytesIO  # all of it, in UTF-8
+    head: str
+    tail: str
+
+
+def find_table(text: CsvText, file: str, row_word: str, decimal: str | None) -> FileTable:
+    if _WEB_PAGE.search(text.head[:2000]):
+        raise InputError(f"{file} is a web page, not a table; download the CSV file itself")
+    head = list(islice(io.StringIO(text.head, newline=""), END_LINES))
+    separator = next((s for s in "\t;|" if _separates(s, head)), ",")
+    rows = [_cells(line, separator) for line in head]
+    width = max(map(len, rows), default=0)
+    if width > MAX_COLUMNS:
+        raise InputError(f"{file} has over {MAX_COLUMNS} columns; give it one row for each date")
+    start, key, has_header = _first_row(rows, file)
+    labels = _labels(rows[:start], rows[start:], width) if has_header else [()] * width
+
+    # Totals, credits and disclaimers below the table have no date or number where its rows do.
+    tail = io.StringIO(text.tail, newline="").readlines()[: -END_LINES - 1 : -1]
+    below = list(takewhile(lambda line: key not in _values(_cells(line, separator)), tail))[::-1]
+    body = text.body
+    body.truncate(body.seek(0, io.SEEK_END) - len("".join(below).encode(errors="replace")))
+    body.seek(len("".join(head[:start]).encode(errors="replace")))
+    stamps = [i for i, cell in enumerate(rows[start]) if _STAMP.fullmatch(cell)]
+    frame = _parse(body, separator, decimal or ".", width, stamps, start, file)
+    lines = np.arange(start + 1, start + 1 + len(frame))
+    footer = np.flatnonzero([any(_cells(line, separator)) for line in below])
+    footer += start + 1 + len(frame)
+
+    # Cells past the header's end mean that a separator stands inside a number.
+    named = max((i + 1 for i, names in enumerate(labels) if names), default=len(rows[start]))
+    if named < width and (beyond := frame.iloc[:, named:].notna().any(axis=1).to_numpy()).any():
+        raise _too_many_cells(file, lines[beyond.argmax()])
+    # A blank line is no row, except in a lone column, where it is a missing value.
+    if named > 1 and frame[width - 1].hasnans:
+        empty = np.flatnonzero(frame.isna().all(axis=1))
+        written = body.getvalue().splitlines() if len(empty) else []
+        blank = [i for i in empty if not written[start + i].strip()]
+        frame, lines = frame.drop(index=blank).reset_index(drop=True), np.delete(lines, blank)
+    columns = [Column(i + 1, labels[i], frame[i]) for i in range(named)]
+    marks = decimal or (",." if separator == ";" else ".,")
+    return FileTable(file, columns, lines, row_word, footer, marks)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    reader = csv.reader([line.rstrip("\r\n")[:100_000]], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader, [])]
+
+
+def _values(cells: list[str]) -> list[int]:
+    """Which cells look like numbers or dates."""
+    return [i for i, cell in enumerate(cells) if VALUE.match(cell)]
+
+
+def _separates(separator: str, lines: list[str]) -> bool:
+    """Whether most lines of data are split by `separator`. A comma may be a decimal one."""
+    data = [cells for line in lines if _values(cells := _cells(line.strip(), separator))]
+    return sum(len(cells) > 1 for cells in data) > len(data) / 2
+
+
+def _first_row(rows: list[list[str]], file: str) -> tuple[int, int, bool]:
+    """The first row of data, the first column of numbers or dates, and whether names come first."""
+    data = [found for row in rows if (found := _values(row))]
+    if not data:
+        raise InputError(f"{file} has no rows of numbers; export it again, with dates and prices")
+    usual = data[len(data) // 2 :]  # past any notice
+    key, size = int(np.bincount([found[0] for found in usual]).argmax()), min(map(len, usual))
+    like_data = [key in _values(row) and len(row) >= min(2, size) for row in rows]
+    # An index column may have no name.
+    like_names = [
+        key not in _values(row) and sum(map(bool, row)) - len(_values(row)) >= max(1, size - 1)
+        for row in rows
+    ]
+    # Names stand above most of the data. Text further down is a faulty row, or a footer.
+    last = np.flatnonzero(like_data)[(sum(like_data) - 1) // 2] if any(like_data) else 0
+    header = next((i for i in range(last) if like_names[i]), -1)
+    start = next((i for i in range(header + 1, last) if like_data[i]), last)
+    # A faulty first cell must not pass its row off as part of the header.
+    if start and any(map(_DECIMAL.fullmatch, rows[start - 1])):
+        start -= 1
+    return int(start), key, 0 <= header < start
+
+
+def _labels(above: list[list[str]], data: list[list[str]], width: int) -> list[tuple[str, ...]]:
+    """Each column's names, from the last row above the data and the full rows just before it."""
+    *upper, last = [i for i, row in enumerate(above) if any(row)][-3:]
+    filled = [sum(map(bool, row)) for row in above]
+    full = max(2, max(filled[i] for i in (*upper, last)) - 1)
+    # A blank line ends a notice, unless the names are yet to be found, as above Yahoo's "Date,,,".
+    upper = [i for i in upper if filled[i] >= full and (all(filled[i:last]) or filled[last] < full)]
+    header = [above[i] for i in (*upper, last)]
+    if _lacks_first_name(header[-1], data[:20]):
+        header = [["", *row] for row in header]
+    return [
+        tuple(name for row in header if i < len(row) and (name := printable(row[i][:MAX_CELL])))
+        for i in range(width)
+    ]
+
+
+def _lacks_first_name(names: list[str], data: list[list[str]]) -> bool:
+    """As R writes a table. A comma within a number adds a cell too, but after a whole number."""
+    rows = [row for row in data if any(row)]
+    return (
+        all(len(row) == len(names) + 1 for row in rows)
+        and any(row[-1] for row in rows)
+        and any(_DECIMAL.fullmatch(row[1]) for row in rows)
+        and not re.search("dat|day|time|^$", names[0], re.IGNORECASE)
+    )
+
+
+def _parse(
+    body: io.BytesIO,
+    separator: str,
+    decimal: str,
+    width: int,
+    stamps: list[int],
+    start: int,
+    file: str,
+) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of mixed cells, which are read again
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            return pd.read_csv(
+                body,
+                sep=separator,
+                decimal=decimal,
+                names=range(width),
+                index_col=False,
+                parse_dates=stamps,
+                date_format="ISO8601",
+                na_values=MISSING,
+                skipinitialspace=True,
+                skip_blank_lines=False,  # so that rows keep their line numbers
+            )
+    except pd.errors.ParserWarning:
+        raise _too_many_cells(file, start + 1) from None
+    except (ValueError, OverflowError) as error:
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(file, start + int(found[1])) from None
+        found = re.search(r"string starting at row (\d+)", str(error))
+        cause = f"line {start + int(found[1]) + 1} leaves a quote open" if found else error
+        raise InputError(f"{file}: {cause}; mend it or export the file again") from None
+
+
+def _too_many_cells(file: str, line: int) -> InputError:
+    return InputError(
+        f"{file}, line {line}: more cells than the first line has; name every column, "
+        "and write numbers with a decimal point and no commas"
+    )

@@ -1,0 +1,58 @@
+"""The columns of a file, before any of them has a meaning."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from jhmc.data.series import Kind, Rows, Source
+
+# Beside pandas' own: the empty cell, null, NaN, NA, n/a, #N/A and the like.
+MISSING = [".", "-", "--", "ND"]
+# How a number or a date starts: 12, -.5, $12, Jan 31, "Friday, January 31".
+VALUE = re.compile(
+    r"\W*\d|(\w+,? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W+\d", re.IGNORECASE
+)
+MAX_CELL = 100  # characters: no name, date or number needs more
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    number: int  # from 1
+    labels: tuple[str, ...]  # one from each header row
+    cells: Any  # a pandas Series: numbers or times where all are plain ones, else text
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.labels) or f"#{self.number}"
+
+    @property
+    def numeric(self) -> bool:
+        return self.cells.dtype.kind in "fiu"
+
+    @property
+    def first(self) -> list[Any]:
+        """Its first few filled cells."""
+        return self.cells.iloc[:1000].dropna().iloc[:3].tolist()
+
+    def starts_like(self, pattern: re.Pattern[str] = VALUE) -> bool:
+        """Whether one of the first filled cells matches: by default, as a number or date."""
+        return any(pattern.match(str(cell)) for cell in self.first)
+
+
+@dataclass(frozen=True)
+class FileTable:
+    file: str
+    columns: list[Column]
+    rows: Rows  # the number of each in the file, from 1
+    row_word: str = "row"
+    footer: Rows = field(default_factory=lambda: np.arange(0))  # rows of text below the table
+    decimal_marks: str = ".,"  # those that may be in use, the likelier first
+
+    def source(self, column: Column, kind: Kind, percent: bool = False) -> Source:
+        return Source(self.file, column.name, kind, percent, self.row_word)
+
+    def take(self, keep: Any) -> "FileTable":
+        columns = [replace(c, cells=c.cells[keep].reset_index(drop=True)) for c in self.columns]
+        return replace(self, columns=columns, rows=self.rows[keep])

@@ -1,0 +1,184 @@
+"""Workbooks and Parquet files, their limits, and any mix of the forms of a file."""
+
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+import xlwt
+from hypothesis import HealthCheck, event, given, settings
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from jhmc.data.estimate import estimate_files
+from jhmc.data.reading import formats
+from jhmc.errors import InputError
+from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions
+
+pytestmark = pytest.mark.usefixtures("unfitted")
+
+MARKET = frame()
+
+
+def workbook(name="a.xlsx", **sheets):
+    with pd.ExcelWriter(name, engine="openpyxl") as writer:
+        for sheet, table in sheets.items():
+            table.to_excel(writer, sheet_name=sheet, startrow=2, startcol=1)
+    return name
+
+
+def test_a_sheet_with_a_title_and_a_total_among_notes():
+    book = openpyxl.load_workbook(workbook(notes=MARKET[:3], prices=MARKET))
+    book["prices"]["A1"], book["prices"]["C3"] = "Prices, daily", "Adj\nClose"
+    book["prices"].append([None, "Total", 1, 2])
+    book.save("a.XLSX")
+    assert_same(result := estimate_files("a.XLSX"))
+    assert str(result.price) == "a.XLSX, sheet 'prices', column 'Adj Close'"
+    book["prices"]["C9"] = "about 9"
+    book.save("a.xlsx")
+    assert "row 9: 'about 9' is not a number" in refusal(estimate_files, "a.xlsx")
+
+
+def test_one_of_two_sheets():
+    file = workbook(first=MARKET[:100], second=MARKET)
+    for sheet in (None, "third"):
+        message = refusal(estimate_files, file, sheet=sheet)
+        assert "1 'first', 2 'second'; choose one with --sheet" in message
+    assert_same(estimate_files(file, sheet="Second"))
+    assert_same(estimate_files(file, sheet=1), MARKET[:100])
+
+
+def test_the_old_format_of_workbooks():
+    book, as_date = xlwt.Workbook(), xlwt.easyxf(num_format_str="dd/mm/yy")
+    sheet = book.add_sheet("prices")
+    for row, (day, price) in enumerate(MARKET.Close.items()):
+        sheet.write(row, 0, day.to_pydatetime(), as_date)
+        sheet.write(row, 1, price)
+    book.save("a.xls")
+    assert_same(estimate_files("a.xls"))
+
+
+PARQUET = {
+    "index": MARKET,
+    "text": MARKET.set_axis(DAYS.strftime("%d/%m/%Y")),
+    "days": MARKET.assign(day=DAYS.date).reset_index(drop=True),
+    "zoned": MARKET.tz_localize("Asia/Tokyo"),
+    "nullable": MARKET.reset_index().convert_dtypes(),
+    "tickers": pd.concat({"X": MARKET}, axis=1).swaplevel(axis=1),
+    "long": pd.concat({"X": MARKET, "Y": MARKET[:50]}, names=["symbol"]),
+}
+
+
+@pytest.mark.parametrize("kind", PARQUET)
+def test_parquet(kind):
+    PARQUET[kind].to_parquet("a.parquet")
+    result = estimate_files("a.parquet", ticker="X" if kind == "long" else None)
+    assert_same(result)
+    np.testing.assert_array_equal(result.timeline.times, DAYS)
+
+
+def test_times_of_day_survive_both_formats():
+    table = frame(sessions(3), 1 / (252 * 78))
+    table.tz_localize("America/New_York").to_parquet("a.parquet")
+    for file in ("a.parquet", workbook(minutes=table)):
+        np.testing.assert_array_equal(estimate_files(file).timeline.times, table.index)
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls", "a.parquet"])
+@pytest.mark.parametrize("content", [b"", b"Date,Close\n", b"PK\3\4" * 9])
+def test_a_file_that_is_not_what_its_name_says(write, name, content):
+    assert f"cannot read {name}" in refusal(estimate_files, write(content, name))
+
+
+def test_the_limits_count_what_a_workbook_unpacks_to(monkeypatch):
+    book = openpyxl.load_workbook(workbook(prices=MARKET))
+    book.active["XFD1048576"].number_format = "0%"  # empty, so it takes no room
+    book.save("styled.xlsx")
+    assert_same(estimate_files("styled.xlsx"))
+    book.active["XFD1048576"] = 1
+    book.save("sparse.xlsx")
+    assert "limit of 40,000,000 cells" in refusal(estimate_files, "sparse.xlsx")
+
+    monkeypatch.setattr(formats, "MAX_BYTES", 2 * Path("a.xlsx").stat().st_size)
+    assert "bytes, unpacked" in refusal(estimate_files, "a.xlsx")
+    with zipfile.ZipFile("shared.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<si><t>{'x' * 1000}</t></si>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c t="s"><v>0</v></c>' * 100)
+    assert "bytes, unpacked" in refusal(estimate_files, "shared.xlsx")
+
+
+def test_the_limits_count_what_parquet_unpacks_to(monkeypatch):
+    monkeypatch.setattr(formats, "MAX_CELLS", 10_000)
+    for cells in (np.ones(10_001), [np.ones(10_001)]):
+        parquet.write_table(pa.table({"Close": cells}), "a.parquet")
+        assert "limit of 10,000 cells" in refusal(estimate_files, "a.parquet")
+
+
+DATES = ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y"]
+DATES += ["%y-%m-%d", "%d.%m.%y", "%m/%d/%y", "%d-%b-%y"]
+# The column's name, its values from the prices, and the options that say so.
+UNITS = [
+    ("Close", lambda p: p, {}),
+    ("log price", np.log, {"log": True}),
+    ("Return", lambda p: p.pct_change(), {}),
+    ("Return", lambda p: 100 * p.pct_change(), {"percent": True}),
+    ("log return", lambda p: 100 * np.log(p).diff(), {"log": True, "percent": True}),
+]
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    first=st.sampled_from(["1931-03-02", "1968-10-01", "1999-11-01", "2001-01-02", "2012-12-03"]),
+    rows=st.sampled_from([45, 130]),
+    weekend=st.sampled_from([(), (1,), (2,), "filled", "empty"]),
+    order=st.sampled_from(["oldest", "newest", "shuffled"]),
+    unit=st.sampled_from(UNITS),
+    dates=st.sampled_from(DATES),
+    separator=st.sampled_from(",;\t|"),
+    decimal=st.sampled_from(".,"),
+    header=st.sampled_from(["named", "no date name", "title", "none"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    told=st.booleans(),
+)
+def test_any_mix_of_forms_gives_the_same_numbers_or_a_refusal(
+    write, first, rows, weekend, order, unit, dates, separator, decimal, header, encoding, told
+):
+    table = frame(pd.bdate_range(first, periods=rows), jumps=())
+    price, (name, convert, options) = table.Close, unit
+    if weekend in ("filled", "empty"):
+        price = price.asfreq("D", "ffill")
+    else:
+        fridays = price[:-1][price.index[:-1].day_of_week == 4]
+        price = pd.concat([price, *(1.002 * fridays.shift(d, "D") for d in weekend)]).sort_index()
+    column = convert(price).rename(name).rename_axis("Date")
+    if weekend == "empty":
+        column = column.where(column.index.day_of_week < 5)
+    if order != "oldest":
+        column = column[::-1] if order == "newest" else column.sample(frac=1, random_state=0)
+    text = csv(
+        column,
+        sep=separator,
+        decimal=decimal,
+        date_format=dates,
+        header=header != "none",
+        index_label="" if header == "no date name" else None,
+    )
+    file = write(("Prices of a share\n\n" * (header == "title") + text).encode(encoding))
+    if told or (header == "none" and name != "Close"):
+        role = "returns" if "return" in name.lower() else "price"
+        options = options | {role: 2}
+    else:
+        options = {}
+
+    with suppress(InputError):
+        result = estimate_files(file, **options)
+        assert_same(result, table)
+        np.testing.assert_array_equal(result.timeline.times, table.index)
+        event("read")
+        return
+    # A refusal is right only where the file leaves something open.
+    assert (order == "shuffled" and "%y" in dates) or (not options and "percent" in unit[2])
