@@ -1,6 +1,7 @@
 """jhmc replaces or deletes only what it wrote itself."""
 
 import io
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 import jhmc
 from jhmc.errors import InputError
 from jhmc.files import RECORD, check_output, remove_written, replacing, write_text
-from tests.support import config
+from tests.support import PAPER, config
 
 
 def users(name, text="mine"):
@@ -198,3 +199,22 @@ def test_init_follows_no_link_and_copies_python_examples(monkeypatch):
     Path("a.yaml").symlink_to("elsewhere")
     assert jhmc.init(".") == [Path("b.yaml"), Path("mine.py")]
     assert not Path("elsewhere").exists()
+
+
+def test_the_commands_keep_a_users_files_and_run_twice(jhmc_cli):
+    users("study.yaml", json.dumps(config(PAPER, paths=20)))
+    simulate = ["simulate", "study.yaml", "--out", "run", "--overwrite"]
+    assert jhmc_cli(*simulate)[0] == jhmc_cli("plot", "run", "--format", "pdf")[0] == 0
+    shutil.copy("run/plot-histogram-T1.pdf", "run/plot-final-edited.pdf")
+    assert jhmc_cli(*simulate, "--set", "horizons=2")[0] == 0
+    plots = {path.name for path in Path("run").glob("plot-*")}
+    assert plots == {"plot-final-edited.pdf", "plot-histogram-T2.png"}
+
+    for command in (["export", "run"], ["paths", "study.yaml"]):
+        status, _, error = jhmc_cli(*command, "--out", prices := users("prices.csv"))
+        assert (status, "--overwrite" in error, prices.read_text()) == (2, True, "mine")
+        assert jhmc_cli(*command, "--out", prices, "--overwrite")[0] == 0
+        assert jhmc_cli(*command, "--out", prices)[0] == 0
+    Path("link.csv").symlink_to("study.yaml")
+    status, _, error = jhmc_cli("paths", "study.yaml", "--out", "link.csv", "--overwrite")
+    assert (status, "is an input" in error) == (2, True)

@@ -14,14 +14,14 @@ from jhmc.report.records import csv_line, csv_rows
 _ROWS_AT_ONCE = 50_000
 
 
-def check_suffix(out: Path) -> None:
+def _check_suffix(out: Path) -> None:
     if out.suffix.lower() not in (".csv", ".png", ".pdf", ".svg"):
         raise InputError(f"{out}: paths are written as .csv, .png, .pdf or .svg; name the file so")
 
 
 def check_paths_file(out: Path, overwrite: bool = False, inputs: Inputs = ()) -> None:
     """Refuse before the paths are drawn what `write_paths` would refuse afterwards."""
-    check_suffix(out)
+    _check_suffix(out)
     check_output(out, overwrite, inputs)
 
 
@@ -35,7 +35,7 @@ def write_paths(
 
     A file that jhmc did not write needs `overwrite`. A file among `inputs` is never replaced.
     """
-    check_suffix(out := Path(out))
+    _check_suffix(out := Path(out))
     if out.suffix.lower() != ".csv":
         from jhmc.report.figures.paths import draw_paths
 
