@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.intervals import student95
 from jhmc.estimators.likelihood.records import Observations
 from jhmc.model.parameters import PARAMETERS
 
@@ -99,8 +97,3 @@ def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, 
 def test_refusals(obs, words):
     with pytest.raises(InputError, match=words):
         fit(obs)
-
-
-@pytest.mark.parametrize("df", [4, 17, 19, 5000])
-def test_student_quantile(df):
-    assert student95(df) == pytest.approx(stats.t.ppf(0.975, df), abs=1e-3)

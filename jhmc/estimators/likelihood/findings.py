@@ -6,6 +6,8 @@ A misfit is reported only when it is both large enough to matter and well beyond
 import math
 from collections.abc import Iterator
 
+from jhmc.estimators.likelihood.intervals import SAYS_NOTHING as SAYS_NOTHING
+from jhmc.estimators.likelihood.intervals import Answers
 from jhmc.estimators.likelihood.records import Fit
 from jhmc.estimators.likelihood.steps import Steps
 
@@ -13,32 +15,40 @@ NO_MEMORY = (
     "the variance keeps no trace of its last value from one row to the next: the rows are too "
     "far apart, or the variance is mostly noise"
 )
-NO_LEVEL = "the variance shows no clear pull towards a positive level; a longer series may show one"
-NO_CORRELATION = "its estimate does not lie between −1 and 1"
-NO_REVERSION = (
-    "the price alone does not show how fast the variance reverts (κ is not positive, or its "
-    "standard error is over half of it); add the variance, or use intraday prices"
+NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"
+STEADY = "the returns do not show that the variance moves; more rows, or closer ones, may"
+TOO_SLOW = "the variance moves too little in a step for the filter's grid; use rows further apart"
+NO_JUMPS = "the data show no jumps: the model without them fits about as well"
+NOT_CONVERGED = "the search for the likelihood's maximum did not converge"
+FAILED = (
+    "The search for the likelihood's maximum did not converge, so the model's parameters are not "
+    "given. The data are far from any that the model makes; check the columns and the step."
 )
-NO_SIGMA = "the variance's own moves cannot be told from the sampling noise of squared returns"
-TOO_FEW = "there are too few unbroken stretches of rows to follow the variance from the price alone"
 
 CHANCE = 4.0  # standard errors
 MISFIT_KURTOSIS = 10
-COARSE = 1 / 60  # years: steps of a week or more
 RISK_PREMIUM = 2.576  # a test at 1%, since it has little power even on decades of data
 
 
-def too_short(years: int) -> str:
-    return (
-        f"from the price alone it takes {years} years of such rows; mean_variance is the average "
-        "variance over these"
-    )
+def _filled(d: dict[str, float]) -> bool:
+    return d["variance_unchanged"] > 0.25
 
 
-def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
-    d, estimates, noise = fit.diagnostics, fit.estimates, CHANCE / math.sqrt(steps.n)
-    s = d["scale"]
-    if abs(s - 1) > max(0.1, CHANCE * d["scale_se"]):
+def _correlated(d: dict[str, float], n: int) -> bool:
+    error = max(d["variance_autocorrelation_se"], n**-0.5)
+    return abs(d["variance_autocorrelation"]) > max(CHANCE * error, 0.15)
+
+
+def variance_misfit(diagnostics: dict[str, float], n: int) -> bool:
+    """Whether the variance's n moves rule out its exact law, even if it has no jumps."""
+    return _filled(diagnostics) or _correlated(diagnostics, n)
+
+
+def with_variance(fit: Fit, answers: Answers, steps: Steps, n: int) -> Iterator[str]:
+    """n counts the steps that were fitted, which may each hold several of `steps`."""
+    d, estimates, noise = fit.diagnostics, answers.estimates, CHANCE / math.sqrt(n)
+    s = d.get("scale", 1)
+    if abs(s - 1) > max(0.1, CHANCE * d.get("scale_se", 0)):
         if s < 0.55:
             cause = "Check the units: a volatility given as a variance does this."
         elif s < 1:
@@ -62,7 +72,7 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
             f"On {len(fit.variance_jump_steps)} of the steps the variance moved further than the "
             "model allows. Those variance jumps get no price-jump size."
         )
-    same_step = abs(estimates["rho"].value) if "rho" in estimates else 1.0
+    same_step = abs(estimates["rho"].value) if "rho" in estimates else 0.0
     for side, when in (("late", "next"), ("early", "previous")):
         shifted = d[f"correlation_variance_{side}"]
         if abs(shifted) > max(noise, 0.1, same_step):
@@ -71,15 +81,15 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
                 f"{when} row (correlation {shifted:.2f}) more than with that on their own. The "
                 f"variance seems to be one row {side}; until that is mended, ρ is wrong."
             )
-    if d["variance_unchanged"] > 0.25:
+    if _filled(d):
         yield (
             f"The variance does not change on {d['variance_unchanged']:.0%} of the steps, as if "
             "rounded or filled forward. That distorts ρ and the jumps; use rows further apart."
         )
-    if abs(d["variance_autocorrelation"]) > max(noise, 0.15):
+    if _correlated(d, n):
         cause = (
             "A variance measured with noise, such as a realised variance, does this, and it "
-            "inflates κ and σ."
+            "inflates κ and σ. Give a realised variance as one (--realised)."
             if d["variance_autocorrelation"] < 0
             else "A smoothed variance, such as a rolling mean, does this, and it shrinks κ and σ."
         )
@@ -87,22 +97,17 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
             "The variance's residuals follow one another (autocorrelation "
             f"{d['variance_autocorrelation']:.2f}, where the model gives 0). {cause}"
         )
-    if abs(d["risk_premium_z"]) > RISK_PREMIUM and steps.n >= 100:
+    if abs(d.get("risk_premium_z", 0)) > RISK_PREMIUM and n >= 100:
         yield (
             "The price's drift depends on the variance, as with a risk premium "
             f"(z = {d['risk_premium_z']:.1f}; chance does this in 1 series of 100). The model has "
             "no such term, and it biases κ and θ: prefer kappa_variance_only and "
             "theta_variance_only. Rows in reverse order have the same effect."
         )
-    if "kappa" in estimates and estimates["kappa"].value <= 0:
+    if answers.withheld.get("theta") == NO_LEVEL:
         yield (
             "κ is not positive, so the variance does not revert to a mean here. Check that the "
             "rows run from oldest to newest."
-        )
-    elif "kappa" in estimates and (spans := estimates["kappa"].value * d["years"]) < 20:
-        yield (
-            f"The series is short beside the variance's memory (κT = {spans:.2g}). κ tends to come "
-            "out too high, and the intervals of κ and θ too narrow."
         )
     if steps.gaps and steps.clock is not None:
         yield (
@@ -110,13 +115,21 @@ def with_variance(fit: Fit, steps: Steps) -> Iterator[str]:
             "alone. If the price and the variance also move overnight, μ, κ and σ are smaller "
             "than daily data would give."
         )
-    yield from _either(fit, steps)
+    yield from _either(answers)
 
 
-def price_alone(fit: Fit, steps: Steps) -> Iterator[str]:
+def price_alone(fit: Fit, answers: Answers) -> Iterator[str]:
     d = fit.diagnostics
     excess = d["variance_ratio"] - 1
-    if abs(excess) > max(0.05, CHANCE * d["variance_ratio_se"]):
+    if abs(share := d.get("noise_share", 0)) > 0.02:
+        yield (
+            f"Microstructure noise (bid-ask bounce) makes {share:.0%} of the realised variance. "
+            "It was measured from the reversal of neighbouring returns, and is taken out."
+            if share > 0
+            else "Returns tend to continue, as with stale or averaged prices. The realised "
+            f"variance was raised by {-share:.0%} to allow for that."
+        )
+    elif abs(excess) > max(0.05, CHANCE * d["variance_ratio_se"]):
         cause = (
             "Returns tend to reverse, as with microstructure noise (bid-ask bounce), which "
             "inflates θ and shrinks ρ."
@@ -136,34 +149,17 @@ def price_alone(fit: Fit, steps: Steps) -> Iterator[str]:
             if share < 1
             else "The price moves only overnight; use daily rows."
         )
-    # Jumps just over the limit of detection suggest twice as many spread evenly below it.
-    limit = d["smallest_jump"]
-    barely = int((abs(fit.jump_sizes) < 1.5 * limit).sum())
-    if barely >= 10 and (theta := fit.estimates.get("theta")):
-        hidden = 2 * barely * limit**2 / 3 / d["years"]
-        if hidden > 0.75 * theta.se:
-            yield (
-                f"{barely} jumps were barely large enough to detect, so many smaller ones must "
-                f"pass for diffusion. They may inflate θ by {hidden:.1g} or more, which its "
-                "interval does not allow for. Rows closer together would help."
-            )
-    yield from _either(fit, steps)
+    if not 0.5 < (scale := d.get("realised_scale", 1)) < 1.25:
+        yield (
+            f"The realised variance is {scale:.3g} times the variance of the returns. The fit "
+            "allows for that, and θ and σ describe the price. Leaving out the night gives about "
+            "0.5 to 0.9; far from that, check that it is each step's own and not annualised."
+        )
+    yield from _either(answers)
 
 
-def _either(fit: Fit, steps: Steps) -> Iterator[str]:
-    if len(fit.jump_steps) > max(0.05 * steps.n, 5):
-        yield (
-            f"{len(fit.jump_steps) / steps.n:.0%} of the steps hold a jump. With so many, smaller "
-            "ones pass for diffusion and bias the estimates; rows closer together would help."
-        )
-    d = fit.diagnostics
-    if d["years"] / steps.n > COARSE and math.isfinite(d["smallest_jump"]):
-        yield (
-            f"With rows this far apart, a jump under about {d['smallest_jump']:.2g} in the log "
-            "price passes for diffusion. Such jumps are counted in μ, shrink ρ, and from the price "
-            "alone inflate θ; the intervals do not allow for that. mean_return is not affected."
-        )
-    feller = fit.estimates.get("feller_ratio")
+def _either(answers: Answers) -> Iterator[str]:
+    feller = answers.estimates.get("feller_ratio")
     if feller and feller.high < 1:
         yield (
             f"The Feller ratio 2θκ/σ² is below 1 (at most {feller.high:.2f}), so the variance can "

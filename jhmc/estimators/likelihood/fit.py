@@ -1,24 +1,35 @@
-"""The one entry to the estimators for discrete data."""
+"""The one entry to the likelihood estimator."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from jhmc import compiling
 from jhmc.errors import InputError
+from jhmc.estimators.likelihood.intervals import Answers
 from jhmc.estimators.likelihood.price_alone import fit_price_alone
-from jhmc.estimators.likelihood.records import Fit, Observations, Progress
-from jhmc.estimators.likelihood.steps import Steps
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, Observations, Progress
+from jhmc.estimators.likelihood.solve import MODEL, Job
+from jhmc.estimators.likelihood.steps import Steps, mean_return
 from jhmc.estimators.likelihood.with_variance import fit_with_variance
+from jhmc.theory.intervals import Z95
 
 MIN_STEPS = 20
 
 
-def fit(obs: Observations, *, progress: Progress | None = None) -> Fit:
-    """Estimate the model (1.3) from prices and variances, or from prices alone.
+def fit(
+    obs: Observations,
+    *,
+    progress: Progress | None = None,
+    states: bool = True,
+    compiled: bool | None = None,
+) -> Fit:
+    """Estimate the model (1.3) from prices, with their variance, a reading of it, or neither.
 
-    What the data cannot identify is in `withheld`, with the reason. Every number in `estimates`
-    and `diagnostics` is finite. Raises InputError where nothing at all can be estimated.
+    What the data cannot identify is in `withheld`, with the reason. Raises InputError where
+    nothing at all can be estimated. `states=False` saves the time of the states and forecasts.
+    The filter is `compiled` if numba is there, unless told otherwise.
     """
     _check(obs)
     # Degenerate data end in NaN or inf, which the estimators turn into reasons.
@@ -34,25 +45,44 @@ def fit(obs: Observations, *, progress: Progress | None = None) -> Fit:
                 "the price is constant, or grows at a constant rate, so there is nothing to "
                 "estimate; check that the right column is the price"
             )
+        answers = Answers()
+        rate, se = mean_return(steps.returns, obs.dt)
+        answers.give("mean_return", rate, se, rate - Z95 * se, rate + Z95 * se)
         if obs.variance is None:
-            result = fit_price_alone(obs, steps)
+            job = Job(compiling.available() if compiled is None else compiled, states, progress)
+            result = fit_price_alone(obs, steps, answers, job)
         else:
-            result = fit_with_variance(obs.variance, obs.dt, steps)
-    if not result.estimates:
+            result = fit_with_variance(
+                obs, obs.variance, steps, answers, Job(False, states, progress)
+            )
+    if not answers.estimates:
         raise InputError("nothing can be estimated from these data; check their columns and units")
-    finite = {name: float(x) for name, x in result.diagnostics.items() if math.isfinite(x)}
-    return replace(result, diagnostics=finite)
+    if progress:
+        progress(1.0)
+    given = answers.estimates
+    return replace(
+        result,
+        estimates={name: given[name] for name in (*MODEL, *JUMP_PARAMETERS) if name in given}
+        | given,
+        withheld=answers.withheld,
+        diagnostics={name: float(x) for name, x in result.diagnostics.items() if math.isfinite(x)},
+    )
 
 
 def _check(obs: Observations) -> None:
     rows = len(obs.log_price)
     if not 0 < obs.dt < math.inf:
         raise InputError(f"the step must be a positive number of years, such as 1/252: {obs.dt}")
-    for name, size in (("variance", rows), ("ordinary", rows - 1), ("clock", rows - 1)):
-        values = getattr(obs, name)
+    for name in ("variance", "ordinary", "clock", "realised"):
+        values, size = getattr(obs, name), rows if name == "variance" else rows - 1
         if values is not None and len(values) != max(size, 0):
             raise InputError(f"{rows} prices need {size} values of `{name}`, not {len(values)}")
     if not np.isfinite(obs.log_price).all():
         raise InputError("every price must be a positive, finite number; drop the other rows")
     if obs.variance is not None and not (np.isfinite(obs.variance) & (obs.variance >= 0)).all():
         raise InputError("every variance must be finite and not negative; drop the other rows")
+    if obs.realised is not None:
+        if obs.variance is not None:
+            raise InputError("give the variance or the realised variance, not both")
+        if (obs.realised < 0).any() or np.isinf(obs.realised).any():
+            raise InputError("a realised variance must be finite and not negative, or missing")

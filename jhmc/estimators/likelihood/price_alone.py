@@ -1,213 +1,160 @@
-"""The estimator from the price alone: moments of realised variances.
-
-A realised variance V is the variance plus sampling noise, and (3.11) would read that noise as
-fast mean reversion and a large σ. Every moment used here is one in which the noise cancels.
-"""
+"""The fit with the variance hidden: from prices alone, or with a realised variance."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from jhmc.estimators.likelihood import findings
+from jhmc.estimators.likelihood import findings, predictive, solve
+from jhmc.estimators.likelihood.calendar import largest_steps
+from jhmc.estimators.likelihood.first_guess import hidden_space
+from jhmc.estimators.likelihood.hidden import HiddenLikelihood, Periods, Smoothed
 from jhmc.estimators.likelihood.intervals import Answers
-from jhmc.estimators.likelihood.realised import (
-    Blocks,
-    Periods,
-    Returns,
-    calendar,
-    split,
-    variance_ratio,
-)
-from jhmc.estimators.likelihood.records import Fit, Observations
-from jhmc.estimators.likelihood.steps import Mask, Steps, mean_return, threshold
+from jhmc.estimators.likelihood.parameters import Parameters
+from jhmc.estimators.likelihood.periods import Prepared, prepare
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, NoJumps, Observations, States
+from jhmc.estimators.likelihood.search import Maximum
+from jhmc.estimators.likelihood.steps import Steps, rough_variance
+from jhmc.estimators.likelihood.transition import jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
-
-GROUPS = 20  # of the jackknife
-MIN_BLOCKS = 3 * GROUPS
-# Weaker instruments pull κ and σ up, and a small standard error then comes only by luck.
-MIN_SIGNAL, MIN_FORETOLD = 30, 0.05
-USUAL_KAPPA = 4.0  # of equity indices; it only sets the first choice of blocks
-DYNAMICS = ("kappa", "sigma", "rho", "feller_ratio")
+from jhmc.theory.intervals import Z95
 
 
-def _past(values: Array) -> Array:
-    """For each block, an exponentially weighted mean of the blocks before it."""
-    weights = 0.5 ** np.arange(1, 25)
-    return np.convolve(values, np.append(0, weights))[: len(values)]
+def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solve.Job) -> Fit:
+    prepared = prepare(obs, steps, job)
+    periods, within = prepared.periods, prepared.within
+    likelihood = HiddenLikelihood(periods, job.compiled)
+    top = solve.solve(job.objective(likelihood, hidden_space(periods, jumps=within is None)))
+    diagnostics = {"years": steps.n * obs.dt, **prepared.diagnostics}
+    nothing = np.empty(0, dtype=np.intp)
+    fit = Fit({}, {}, nothing, np.empty(0), nothing, {}, diagnostics)
+    if top is None:
+        answers.withhold(findings.NOT_CONVERGED, *solve.MODEL, *JUMP_PARAMETERS)
+        return replace(fit, findings=[findings.FAILED, *findings.price_alone(fit, answers)])
 
-
-def _moments(columns: Array, w: Array) -> tuple[Array, Array]:
-    """Weighted means and covariances of the columns, indexed last by the sample.
-
-    Sample 0 is the whole, and each of the others leaves out one of GROUPS stretches of time.
-    """
-    count, n = columns.shape
-    size = -(-n // GROUPS)
-    edges = np.arange(GROUPS + 1) * n // GROUPS
-    at = edges[:-1, None] + np.arange(size)
-    root = np.sqrt(w)
-    padded = np.zeros((n + 1, count + 1))
-    padded[:n, 0], padded[:n, 1:] = root, (columns * root).T
-    groups = padded[np.where(at < edges[1:, None], at, n)]
-    sums = groups.transpose(0, 2, 1) @ groups
-    whole = sums.sum(axis=0)
-    sums = np.concatenate([whole[None], whole - sums]).transpose(1, 2, 0)
-    mean = sums[0, 1:] / sums[0, 0]
-    return mean, sums[1:, 1:] / sums[0, 0] - mean[:, None] * mean
-
-
-def _runs(b: Blocks, k: int) -> Mask:
-    """For each block but the last k, whether it and the next k were all seen."""
-    return np.convolve(b.seen > 0, np.ones(k + 1), "valid") > k + 0.5
-
-
-def _dynamics(b: Blocks, k: int) -> dict[str, Array]:
-    """The estimates on the whole sample, and then on each sample of the jackknife."""
-    h, seen, n = b.h, b.seen > 0, len(b.V) - k
-    level = np.average(b.V, weights=b.seen)
-    V = np.where(seen, b.V - level, 0)
-    R = np.where(seen, b.R - np.average(b.R, weights=b.seen), 0)
-    Z, Q = _past(V), _past(R)
-    ahead = np.convolve(V, np.ones(k) / k, "valid")[1:]
-    whole = _runs(b, k)
-    columns = np.array([V[:n], V[1 : n + 1], V[k:], ahead, Z[:n], Q[:n], R[:n], b.N[:n]])[:, whole]
-    now, after, far, mean_ahead, z, q, r, night = range(8)
-    plain_mean, plain = _moments(columns[:3], np.ones(columns.shape[1]))
-    mean, cov = _moments(columns, 1 / (columns[z] + 1.25 * level))
-
-    # Past variances and returns foretell the variance, and know nothing of V's noise.
-    on_z = cov[q, q] * cov[z, now] - cov[z, q] * cov[q, now]
-    on_q = cov[z, z] * cov[q, now] - cov[z, q] * cov[z, now]
-    foretold = on_z * cov[z, now] + on_q * cov[q, now]
-    phi = (on_z * cov[z, after] + on_q * cov[q, after]) / foretold
-    explained = foretold / (cov[now, now] * (cov[z, z] * cov[q, q] - cov[z, q] ** 2))
-    kappa, theta = -np.log(phi) / h, level + plain_mean[now]
-    g = (1 - phi) / (kappa * h)
-
-    def unexplained(later: int, decay: Array) -> tuple[Array, Array]:
-        """The spread of a forecast's error, and the part of it that each unit of σ² gives."""
-        spread = plain[later, later] - 2 * decay * plain[now, later] + decay**2 * plain[now, now]
-        unit = theta * g**2 * (1 - decay**2) / (2 * kappa * phi)
-        return spread / (1 + decay**2), unit / (1 + decay**2)
-
-    (D_1, G_1), (D_k, G_k) = unexplained(after, phi), unexplained(far, phi**k)
-    sigma = np.sqrt((D_k - D_1) / (G_k - G_1))
-
-    P = (1 - phi**k) / (k * (1 - phi))
-    shock = sigma * np.sqrt(h * (level + mean[now])) * P * g
-
-    def leverage(move: int, size: Array) -> Array:
-        return (cov[move, mean_ahead] - P * phi**2 * cov[move, z]) / (shock * size)
-
-    rho = leverage(r, g * np.sqrt(h * (level + mean[now])))
-    if b.N.any():
-        # If a share f of the variance's move comes overnight, days show ρ√(1 − f) and nights ρ√f.
-        rho = np.copysign(np.hypot(rho, leverage(night, np.sqrt(cov[night, night]))), rho)
-    return {
-        "theta": theta,
-        "kappa": kappa,
-        "sigma": sigma,
-        "rho": rho,
-        "feller_ratio": 2 * theta * kappa / sigma**2,
-        "foretold": explained,  # the share of V's variance
-        "signal": explained * columns.shape[1],  # χ² with 2 degrees of freedom if Y is constant
-    }
-
-
-def _jackknife(samples: Array) -> float:
-    return np.sqrt((len(samples) - 2) * samples[1:].var())
-
-
-def _block_length(dt: float, kappa: float) -> float:
-    """The h at which V's sampling noise is about as large as the variance's own move."""
-    return math.sqrt(1.6 * dt / kappa)
-
-
-def _samples(periods: Periods, dt: float, k: int) -> dict[str, Array] | None:
-    """`_dynamics` on blocks that suit the data, or None if there are too few blocks."""
-    samples, kappa = None, USUAL_KAPPA
-    for _ in range(2):
-        blocks = periods.blocks(_block_length(dt, kappa))
-        if len(blocks.V) < MIN_BLOCKS or np.count_nonzero(_runs(blocks, k)) < MIN_BLOCKS:
-            break
-        samples = _dynamics(blocks, k)
-        kappa = samples["kappa"][0]
-        # Blocks are changed only for a κ far from the usual: tuning them to noise costs coverage.
-        if not samples["foretold"][0] > MIN_FORETOLD:
-            kappa = 0.0
-        elif not (0 < kappa < USUAL_KAPPA / 4 or kappa > USUAL_KAPPA * 2.5):
-            break
-        kappa = max(kappa, USUAL_KAPPA / 16)
-    return samples
-
-
-def _report(answers: Answers, samples: dict[str, Array], theta: float, years: float) -> None:
-    value = {name: x[0] for name, x in samples.items()}
-    se = {name: _jackknife(x) for name, x in samples.items()}
-    if not (value["signal"] > MIN_SIGNAL and value["foretold"] > MIN_FORETOLD):
-        answers.withhold(findings.NO_SIGMA, *DYNAMICS)
-    elif not se["kappa"] < value["kappa"] / 2:
-        answers.withhold(findings.NO_REVERSION, *DYNAMICS)
-    elif not math.isfinite(se["sigma"]):
-        answers.withhold(findings.NO_SIGMA, "sigma", "rho", "feller_ratio")
+    solve.give_model(answers, top)
+    if findings.SAYS_NOTHING == answers.withheld.get("kappa"):
+        answers.withhold(findings.STEADY, "sigma", "rho", "feller_ratio")
+    p = top.objective.space.at(top.x)
+    if likelihood.lay_out(p).coarse > 1.5:
+        answers.withhold(findings.TOO_SLOW, "kappa", "sigma", "rho", "feller_ratio")
+    smoothed = likelihood.smooth(top.objective.space, top.x)
+    if obs.realised is not None:
+        diagnostics |= {"realised_scale": p.scale**-2, "realised_noise": p.reading_noise}
+    if within is None:
+        fit = _with_jumps(fit, top, prepared, smoothed, steps, answers)
     else:
-        # The jackknife misses the memory between its stretches; the model's formula, V's noise.
-        se["theta"] = max(se["theta"], value["sigma"] * np.sqrt(theta / years) / value["kappa"])
-    if not abs(value["rho"]) < 1:
-        answers.withhold(findings.NO_CORRELATION, "rho")
-    answers.give("theta", theta, se["theta"], GROUPS - 1, "log")
-    answers.give("kappa", value["kappa"], se["kappa"], GROUPS - 1)
-    answers.give("sigma", value["sigma"], se["sigma"], GROUPS - 1, "log")
-    answers.give("rho", value["rho"], se["rho"], GROUPS - 1, "correlation")
-    answers.give("feller_ratio", value["feller_ratio"], se["feller_ratio"], GROUPS - 1, "log")
+        fit, p = _with_jumps_within(fit, top, prepared, steps, answers)
+    if job.states:
+        states = _states(top, prepared, smoothed)
+        volatility = solve.expected_volatility(p, states.variance[-1])
+        fit = replace(fit, states=states, expected_volatility=volatility)
+        if periods.realised is None and periods.nights is None:
+            fit = _unbinned(fit, float(np.nansum(states.log_density)))
+    return replace(fit, findings=list(findings.price_alone(fit, answers)))
 
 
-def _mu(returns: Returns, theta: float, dt: float) -> tuple[float, float]:
-    """μ and its standard error."""
-    # Stricter than for the jumps that are reported: one that stays in biases μ, while losing
-    # both tails of the diffusion alike does not.
-    limit = threshold(len(returns.jumps), false_alarms=5, least=3.25)
-    kept = np.abs(returns.standardised) < limit
-    time = returns.exposure @ kept * dt
-    return float(returns.diffusion @ kept / time + theta / 2), float(np.sqrt(theta / time))
+def _unbinned(fit: Fit, log_likelihood: float) -> Fit:
+    """With the log likelihood of the returns themselves, and not of their bins."""
+    assert fit.no_jumps is not None
+    without = fit.no_jumps._replace(log_likelihood=log_likelihood - fit.no_jumps.statistic / 2)
+    return replace(fit, log_likelihood=log_likelihood, no_jumps=without)
 
 
-def fit_price_alone(obs: Observations, steps: Steps) -> Fit:
-    dt, n, years = obs.dt, steps.n, steps.n * obs.dt
-    days = calendar(obs, steps)
-    block = max(days.length, round(_block_length(dt, USUAL_KAPPA) / dt))
-    returns = split(steps.returns, steps.clock, reach=min(max(20, 2 * block), n))
-    periods = Periods(returns, days, dt)
-    r, time = returns.diffusion, returns.exposure.sum() * dt
-    theta = r @ r / time
+def _give_mean_variance(answers: Answers, value: float, se: float) -> None:
+    reach = np.exp(Z95 * se / value)
+    answers.give("mean_variance", value, se, value / reach, value * reach)
 
-    answers = Answers()
-    least, k = (5, 6) if days.length > 1 else (10, 4)
-    if len(periods.nights) * periods.h < 0.97 * least:  # a calendar year may have under 252 days
-        answers.withhold(findings.too_short(least), "theta", *DYNAMICS)
-    elif (samples := _samples(periods, dt, k)) is None:
-        answers.withhold(findings.TOO_FEW, "theta", *DYNAMICS)
-    else:
-        _report(answers, samples, theta, years)
-    answers.give("mu", *_mu(returns, theta, dt), n - 1)
-    answers.give("mean_return", *mean_return(steps.returns, dt), n - 1)
-    squares = r * r
-    answers.give("mean_variance", theta, np.sqrt(2 / 3 * squares @ squares) / time, n - 1, "log")
 
-    ratio, ratio_se = variance_ratio(r)
-    diagnostics = {"years": years, "variance_ratio": ratio, "variance_ratio_se": ratio_se}
-    diagnostics["smallest_jump"] = returns.limit * np.sqrt(theta * dt)
-    if days.nights is not None:
-        overnight = periods.nights @ periods.nights / (len(days.nights) - 1)
-        diagnostics["overnight_share"] = overnight / (overnight + theta * periods.h)
-    result = Fit(
-        answers.in_order(),
-        answers.withheld,
-        jump_steps=steps.numbers(np.flatnonzero(returns.jumps)),
-        jump_sizes=steps.returns[returns.jumps],
-        variance_jump_steps=np.empty(0, dtype=np.intp),
-        residuals={"price": steps.spread(returns.standardised, returns.jumps)},
-        diagnostics=diagnostics,
+def _with_jumps(
+    fit: Fit, top: Maximum, prepared: Prepared, smoothed: Smoothed, steps: Steps, answers: Answers
+) -> Fit:
+    """Add the jumps, where they are part of the filter."""
+    no_jumps = solve.without_jumps(top)
+    solve.give_jumps(answers, top, no_jumps)
+    p, h = top.objective.space.at(top.x), prepared.periods.h
+    seen = ~np.isnan(prepared.periods.returns)
+    y = smoothed.smoothed @ smoothed.chain.x[0] ** 2
+    variance = (h * (y[1:] + y[:-1]) / 2)[seen]
+    r, chance = (
+        prepared.periods.returns[seen] - p.mu * h + variance / 2,
+        smoothed.jump_probability[seen],
     )
-    result.findings.extend(findings.price_alone(result, steps))
-    return result
+
+    squares = (1 - chance) * r * r + chance * variance
+    doubt = (chance * (1 - chance)) @ (r * r - variance) ** 2
+    time = len(r) * h
+    _give_mean_variance(
+        answers, squares.sum() / time, math.sqrt(2 / 3 * squares @ squares + doubt) / time
+    )
+
+    jumped = (chance > 0.5) & no_jumps.rejected
+    at = np.flatnonzero(jumped)
+    residuals = steps.spread((r / np.sqrt(variance))[~jumped], prepared.first[~jumped])
+    return replace(
+        fit,
+        jump_steps=steps.numbers[largest_steps(steps.returns, prepared.first, at)],
+        jump_sizes=solve.jump_size(p, r[at], variance[at]),
+        residuals={"price": residuals},
+        log_likelihood=top.log_likelihood,
+        no_jumps=no_jumps,
+    )
+
+
+def _with_jumps_within(
+    fit: Fit, top: Maximum, prepared: Prepared, steps: Steps, answers: Answers
+) -> tuple[Fit, Parameters]:
+    """Add the jumps, where intraday returns showed them."""
+    within, p = prepared.within, top.objective.space.at(top.x)
+    assert within is not None
+    _give_mean_variance(answers, *within.mean_variance)
+    jumps = within.jumps
+    jumped = (jumps.probability > 0.5) & bool(jumps.no_jumps and jumps.no_jumps.rejected)
+    residuals = steps.spread(
+        (within.bars / np.sqrt(jumps.variance))[~jumped], within.first[~jumped]
+    )
+    fit = replace(fit, residuals={"price": residuals}, log_likelihood=top.log_likelihood)
+    if jumps.top is None or jumps.no_jumps is None:
+        answers.withhold(findings.NOT_CONVERGED, *JUMP_PARAMETERS)
+        return fit, p
+    solve.give_jumps(answers, jumps.top, jumps.no_jumps)
+    law, at = jumps.top.objective.space.at(jumps.top.x), np.flatnonzero(jumped)
+    fit = replace(
+        fit,
+        jump_steps=steps.numbers[largest_steps(steps.returns, within.first, at)],
+        jump_sizes=solve.jump_size(law, within.bars[at], jumps.variance[at]),
+        log_likelihood=top.log_likelihood + jumps.no_jumps.statistic / 2,
+        no_jumps=jumps.no_jumps._replace(log_likelihood=top.log_likelihood),
+    )
+    return fit, p._replace(intensity=law.intensity, jump_mean=law.jump_mean, jump_sd=law.jump_sd)
+
+
+def _states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> States:
+    periods, x, ends = prepared.periods, smoothed.chain.x[0], prepared.ends
+    chance = smoothed.jump_probability
+    if (within := prepared.within) is not None:
+        chance = -np.expm1(np.bincount(within.period, np.log1p(-within.jumps.probability)))
+    seen = ~np.isnan(periods.returns)
+    law = _return_law(top.objective.space.at(top.x[:, None, None]), periods, smoothed)
+    scores = predictive.filtered_scores(periods.returns[seen], smoothed.filtered[:-1][seen], *law)
+    by_step = np.full((3, len(seen) + 1), np.nan)
+    by_step[:, 1:][:, seen] = chance[seen], *scores
+    filtered = smoothed.filtered[ends]
+    low, high = predictive.band(x, filtered)
+    return States(
+        prepared.rows, filtered @ x**2, low, high, smoothed.smoothed[ends] @ x**2, *by_step[:, ends]
+    )
+
+
+def _return_law(p: Parameters, periods: Periods, smoothed: Smoothed) -> tuple[Array, Array, Array]:
+    """The weight, mean and variance of each normal in a return's law, for each starting node."""
+    chain, h = smoothed.chain, periods.h
+    slope = p.rho * np.cos(p.night_angle) * periods.seen
+    mean, variance = return_law(p, chain.move, h * periods.seen, slope, 1 - slope**2)
+    jumps = jump_terms(p, h, term_count(h))
+    shape = (-1, chain.x.shape[1])
+    return (
+        np.exp(chain.log_transition + jumps.log_weight).reshape(shape),
+        (mean + jumps.mean).reshape(shape),
+        (variance + jumps.variance + periods.return_noise).reshape(shape),
+    )

@@ -38,9 +38,9 @@ class Observations:
 class States:
     """The variance through time, at the fitted parameters. Entry k belongs to row `rows[k]`.
 
-    Every row has an entry, but of intraday prices alone only the first and each day's last. The
-    last three arrays describe the return since the entry before, and are NaN where none is used.
-    A variance that was observed is its own band and its own smoothed value.
+    Every row has an entry, unless intraday rows were merged into longer steps: then only the rows
+    at their ends do. The last three arrays describe the return since the entry before, and are NaN
+    where none is used. A variance that was observed is its own band and its own smoothed value.
     """
 
     rows: Index

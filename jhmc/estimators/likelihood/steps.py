@@ -1,15 +1,9 @@
-"""What both estimators need to know about single steps."""
-
-from statistics import NormalDist
+"""Single steps: which are ordinary, and how large their moves usually are."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jhmc.estimators.likelihood.records import Observations
+from jhmc.estimators.likelihood.records import Index, Mask, Observations
 from jhmc.model.statistics import Array
-
-Mask = NDArray[np.bool_]
-Index = NDArray[np.intp]
 
 PATTERN_SAMPLE = 100  # steps behind each point of the time-of-day pattern, for an error of 8%
 
@@ -23,6 +17,7 @@ class Steps:
         self.gaps = 0 if ordinary is None else self.total - int(np.count_nonzero(ordinary))
         self.n = self.total - self.gaps
         self._chosen = slice(None) if ordinary is None or not self.gaps else ordinary
+        self.numbers = np.arange(self.total)[self._chosen]  # among all the steps
         self.returns = self.of(np.diff(obs.log_price))
         self.clock = None if obs.clock is None else obs.clock[self._chosen]
 
@@ -30,23 +25,48 @@ class Steps:
         """The ordinary ones among values for all the steps."""
         return values[self._chosen]
 
-    def numbers(self, among: Index | None = None) -> Index:
-        """Where ordinary steps stand among all the steps."""
-        places = np.arange(self.n) if among is None else among
-        return places if isinstance(self._chosen, slice) else np.flatnonzero(self._chosen)[places]
-
-    def spread(self, values: Array, unused: Mask | None = None) -> Array:
-        """Values for the ordinary steps laid over all the steps, with NaN elsewhere."""
+    def spread(self, values: Array, among: Index | Mask | slice = slice(None)) -> Array:
+        """Values for those ordinary steps, laid over all the steps with NaN elsewhere."""
         result = np.full(self.total, np.nan)
-        result[self._chosen] = values
-        if unused is not None:
-            result[self.numbers(np.flatnonzero(unused))] = np.nan
+        result[self.numbers[among]] = values
         return result
 
 
-def threshold(n: int, false_alarms: float, least: float) -> float:
-    """The size that `false_alarms` of n standard normals are expected to pass, or `least`."""
-    return max(least, -NormalDist().inv_cdf(min(false_alarms / n, 1) / 2))
+def _around(values: Array, reach: int) -> Array:
+    """The sum of each value and the `reach` on each side of it."""
+    total = np.zeros(len(values) + 2 * reach + 1)
+    np.cumsum(values, out=total[reach + 1 : -reach])
+    total[-reach:] = total[-reach - 1]
+    return total[2 * reach + 1 :] - total[: len(values)]
+
+
+def local_mean(values: Array, reach: int) -> Array:
+    return _around(values, reach) / _around(np.ones(len(values)), reach)
+
+
+def neighbours_variance(returns: Array, weights: Array, reach: int) -> Array:
+    """The weighted mean square of the `reach` returns on each side, without the return itself."""
+    squares = weights * returns * returns
+    # One average return steadies a window in which the price stands still.
+    total = _around(squares, reach) - squares + squares.sum() / weights.sum()
+    return total / (_around(weights, reach) - weights + 1)
+
+
+def rough_variance(returns: Array, reach: int) -> Array:
+    """Each return's variance, from its neighbours but for the largest. Only a first guess."""
+    variance = neighbours_variance(returns, np.ones(len(returns)), 5 * reach)
+    for _ in range(2):
+        variance = neighbours_variance(returns, 1.0 * (returns * returns <= 12 * variance), reach)
+    return np.maximum(variance, 1e-4 * typical_size(returns) ** 2)
+
+
+def past_mean(values: Array, decay: float) -> Array:
+    """An exponentially weighted mean of the values before each one. NaN counts as the median."""
+    middle = np.nanmedian(values)
+    weights = (1 - decay) * decay ** np.arange(round(8 / (1 - decay)))
+    return (
+        np.convolve(np.nan_to_num(values - middle), np.append(0, weights))[: len(values)] + middle
+    )
 
 
 def typical_size(values: Array) -> float:
@@ -87,3 +107,13 @@ def mean_return(returns: Array, h: float) -> tuple[float, float]:
     mean = simple.mean()
     simple -= mean
     return np.log1p(mean) / h, np.sqrt(simple @ simple) / (len(simple) * (1 + mean) * h)
+
+
+def variance_ratio(r: Array, spacing: int = 5) -> tuple[float, float]:
+    """Realised variance over its value at a wider spacing, and its standard error if that is 1."""
+    r = r - r.mean()
+    squares, total = r * r, r @ r
+    lags = range(1, spacing)
+    excess = sum(2 * (1 - lag / spacing) * (r[lag:] @ r[:-lag]) for lag in lags)
+    noise = sum(4 * (1 - lag / spacing) ** 2 * (squares[lag:] @ squares[:-lag]) for lag in lags)
+    return total / (total + excess), np.sqrt(noise) / total

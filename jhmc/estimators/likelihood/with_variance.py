@@ -1,254 +1,232 @@
-"""The estimator from price and variance: (3.11), remade for steps of a finite length h.
+"""The fit from prices and their variance."""
 
-Over a step from y, the variance moves by (a − by)h + e, where b = (1 − exp(−κh))/h and a = θb.
-That is exact for any h. The return x = Δlog S + h(Y + Y′)/4 is μh + u, plus the jumps. Both e
-and u have variances in proportion to one level, which replaces the paper's Y in the weights.
-"""
-
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood import findings
-from jhmc.estimators.likelihood.intervals import Answers
-from jhmc.estimators.likelihood.records import Fit
-from jhmc.estimators.likelihood.steps import (
-    Mask,
-    Steps,
-    mean_return,
-    threshold,
-    time_of_day,
-    typical_size,
+from jhmc.estimators.likelihood import calendar, findings, predictive, solve
+from jhmc.estimators.likelihood.intervals import Answers, sandwich_variance
+from jhmc.estimators.likelihood.observed import Misfit, ObservedLikelihood, Transitions
+from jhmc.estimators.likelihood.parameters import (
+    Coordinate,
+    Parameters,
+    Space,
+    drift_coordinate,
+    jump_coordinates,
+    variance_coordinates,
 )
+from jhmc.estimators.likelihood.records import (
+    JUMP_PARAMETERS,
+    Fit,
+    Index,
+    Mask,
+    Observations,
+    States,
+)
+from jhmc.estimators.likelihood.regression import Regression, regress
+from jhmc.estimators.likelihood.search import Maximum
+from jhmc.estimators.likelihood.steps import Steps, time_of_day, typical_size, variance_ratio
+from jhmc.estimators.likelihood.transition import JumpTerms, expected_variance, move
 from jhmc.model.statistics import Array
 
-ROUNDS = 3  # of weights, jumps and drift in turn
+FEWEST_PERIODS = 250
+MOST_STEPS = 50_000  # of undated intraday rows without noise: more cost time, and tell little
+FLOOR = 0.01  # of σ²h: a variance below it counts only as being below it
+# Of ∫Y dt given a step's ends. Above it, as between two values near 0, the return is so far
+# from normal that it would pass for a jump, and it is left out.
+MOST_RELATIVE_VARIANCE = 0.3
+ALONE = "_variance_only"
 
 
-class Line:
-    """Weighted least squares on (1, −y): the drift of the variance over one step."""
-
-    def __init__(self, y: Array, w: Array) -> None:
-        self.w, self.total = w, w.sum()
-        self.centre = w @ y / self.total
-        centred = self.centre - y
-        self.lever = w * centred
-        self.spread = self.lever @ centred
-
-    def fit(self, target: Array) -> tuple[float, float]:
-        """(ah, bh)."""
-        bh = self.lever @ target / self.spread
-        return self.w @ target / self.total + bh * self.centre, bh
-
-    def errors(self, residual: Array) -> tuple[Array, Array]:
-        """Each step's share in the errors of the weighted mean, and of bh."""
-        return self.w * residual / self.total, self.lever * residual / self.spread
+class Merged(NamedTuple):
+    data: Transitions
+    first: Index  # of each transition, among the ordinary steps
+    start: Index  # its rows
+    end: Index
 
 
-class Solution(NamedTuple):
-    line: Line
-    ah: float
-    bh: float
-    mu_h: float
-    beta: float  # the slope of e on u, ρσ in (3.11)
-    u: Array  # at a jump, what the variance's move predicts
-    jumps: Mask
-    sizes: Array  # of the jumps
-    smallest_jump: float  # that would be found on an average step
-    pattern: Array | float  # the sd of u at each step's time of day, over the day's
-
-
-def _level(y: Array, ah: float, bh: float, least: float) -> Array:
-    """var(e | y), scaled to be θ at y = θ. Unlike y, it stays away from 0."""
-    phi = min(max(1 - bh, 0.0), 1.0)
-    return y * (2 * phi / (1 + phi)) + max(ah, least) / (1 + phi)
-
-
-def _solve(y: Array, dy: Array, h: float, steps: Steps) -> Solution:
-    n, ybar = len(y), y + dy / 2
-    x = steps.returns + ybar * (h / 2)
-    limit = threshold(n, false_alarms=2, least=3.5)
-    sigma2_h = dy @ dy / ybar.sum()
-    ah, bh = Line(y, 1 / (y + ybar.mean() / 4)).fit(dy)
-    # A step that starts and ends near 0 still gathers variance on the way.
-    room = np.sqrt(ybar + sigma2_h / 6, out=ybar)
-    pattern: Array | float = 1.0
+def merge(obs: Observations, variance: Array, steps: Steps) -> Merged:
+    """Intraday steps into unbroken runs of up to a day, which microstructure hardly touches."""
+    days = calendar.days(obs, steps, FEWEST_PERIODS)
+    ratio, ratio_se = variance_ratio(steps.returns, 2)
+    noisy = days.length > 1 and ratio - 1 > 3 * ratio_se
+    if steps.clock is None and not noisy:
+        days = calendar.even_periods(steps, min(days.length, -(-steps.n // MOST_STEPS)))
+    first = np.flatnonzero(days.opens | (np.diff(steps.numbers, prepend=-2) > 1))
+    count = np.diff(first, append=steps.n)
+    length = 1.0 * count
     if steps.clock is not None:
-        pattern = np.sqrt(time_of_day(x / room, steps.clock))
-        room *= pattern
-    mu_h = np.median(x[:: max(1, n // 500)])
-    scaled = np.abs(x - mu_h) / room
-    jumps = scaled > 5 * typical_size(scaled)
-    for _ in range(ROUNDS):
-        line = Line(y, 1 / _level(y, ah, bh, sigma2_h / 40))
-        e, u = bh * y + dy - ah, x - mu_h
-        w = np.where(jumps, 0, line.w)
-        uu = (w * u) @ u
-        w *= e
-        ee, eu = w @ e, w @ u
-        e *= eu / ee  # now the return that the variance's move predicts
-        scaled = np.abs(u - e) / room
-        calm = scaled[~jumps]
-        cut = limit * np.sqrt(calm @ calm / len(calm))
-        jumps = scaled > cut
-        sizes = u[jumps] - e[jumps]
-        u[jumps] = e[jumps]
-        shift = line.w @ u / line.total
-        u -= shift
-        mu_h, beta = mu_h + shift, eu / uu if uu > 0 else 0.0
-        ah, bh = line.fit(dy - beta * u)
-    smallest = cut * room.mean()
-    return Solution(line, ah, bh, float(mu_h), float(beta), u, jumps, sizes, smallest, pattern)
+        length = np.add.reduceat(time_of_day(steps.returns, steps.clock), first)
+        # Few different lengths save time. Rounding to 0.5% is far within the pattern's error.
+        length = days.length * np.exp(np.round(200 * np.log(length / days.length)) / 200)
+    lengths, which = np.unique(length * obs.dt, return_inverse=True)
+    start = steps.numbers[first]
+    end = start + count
+    noise = steps.returns.var() * (1 - 1 / ratio) * 2 if noisy else 0.0
+    returns = obs.log_price[end] - obs.log_price[start]
+    data = Transitions(variance[start], variance[end], returns, lengths, which, noise)
+    return Merged(data, first, start, end)
 
 
-def _norm(shares: Array) -> float:
-    """The standard error of an estimate, from the steps' uncorrelated shares in its error."""
-    return np.float64(np.sqrt(shares @ shares * len(shares) / (len(shares) - 3)))
-
-
-class Drift:
-    """θ and κ from (ah, bh), with each step's share in the errors of log θ and of bh."""
-
-    def __init__(self, line: Line, ah: float, bh: float, d_mean: Array, d_bh: Array) -> None:
-        self.ah, self.bh, self.d_bh = ah, bh, d_bh
-        self.d_log_theta = d_mean / ah + d_bh * (line.centre / ah - 1 / bh)
-
-    def report(self, answers: Answers, h: float, theta: str, kappa: str) -> None:
-        df, log_se = len(self.d_bh) - 3, _norm(self.d_log_theta)
-        if not self.bh < 1:
-            answers.withhold(findings.NO_MEMORY, kappa)
-        if not (self.ah > 0 and self.bh > 0 and log_se < 1):
-            answers.withhold(findings.NO_LEVEL, theta)
-        answers.give(theta, self.ah / self.bh, self.ah / self.bh * log_se, df, "log")
-        answers.give(kappa, -np.log1p(-self.bh) / h, _norm(self.d_bh) / ((1 - self.bh) * h), df)
-
-
-class Drifts(NamedTuple):
-    joint: Drift
-    alone: Drift  # from the variance alone
-    mu_h_se: float
-
-
-def _drifts(s: Solution, y: Array, dy: Array, e: Array) -> Drifts:
-    line, u = s.line, s.u
-    d_mu_h = line.w * u / line.total
-    d_mean, d_bh = line.errors(e - s.beta * u)
-    d_mean += s.beta * d_mu_h
-    ah, bh = line.fit(dy)
-    alone = Drift(line, ah, bh, *line.errors(dy - ah + bh * y))
-    return Drifts(Drift(line, s.ah, s.bh, d_mean, d_bh), alone, _norm(d_mu_h))
-
-
-def _standardise(values: Array, count: int) -> float:
-    """Scale the values in place to a mean square of 1 over `count`; return the divisor."""
-    size = np.float64(np.sqrt(values @ values / count))
-    values /= size
-    return size
-
-
-def _report_sigma(answers: Answers, joint: Drift, z: Array, e_size: float, h: float) -> None:
-    """σ, from var(e) = σ²h·level·g(1 + φ)/2, and the Feller ratio."""
-    n, phi, kappa_h = len(z), 1 - joint.bh, -np.log1p(-joint.bh)
-    g = joint.bh / kappa_h
-    sigma = e_size / np.sqrt(h * g * (1 + phi) / 2)
-    through_kappa = (1 / kappa_h - 2 * phi**2 / (1 - phi**2)) / (2 * phi)  # ∂log σ/∂bh
-    d_log_sigma = (z * z - z @ z / n) / (2 * n) + through_kappa * joint.d_bh
-    answers.give("sigma", sigma, sigma * _norm(d_log_sigma), n - 3, "log")
-    feller = 2 * joint.ah / (g * h * sigma**2)
-    d_log_feller = joint.d_log_theta + joint.d_bh / (phi * kappa_h) - 2 * d_log_sigma
-    answers.give("feller_ratio", feller, feller * _norm(d_log_feller), n - 3, "log")
-
-
-def _report_rho(answers: Answers, bh: float, z: Array, q: Array, jumps: Mask, calm: int) -> None:
-    """ρ, from the steps with no jump, on which e and u have correlation ρ·√(2g/(1 + φ))."""
-    z = np.where(jumps, 0, z)
-    _standardise(z, calm)
-    correlation, fading = z @ q / calm, np.sqrt(2 * bh / (-np.log1p(-bh) * (2 - bh)))
-    se = _norm(z * q - correlation / 2 * (z * z + q * q)) / calm
-    if not abs(correlation / fading) < 1:
-        answers.withhold(findings.NO_CORRELATION, "rho")
-    answers.give("rho", correlation / fading, se / fading, len(z) - 3, "atanh")
-
-
-def _kurtosis(values: Array, count: int) -> float:
-    squares = values * values
-    return float(count * (squares @ squares) / squares.sum() ** 2)
-
-
-def fit_with_variance(variance: Array, h: float, steps: Steps) -> Fit:
-    y, y_next = steps.of(variance[:-1]), steps.of(variance[1:])
-    dy, n = y_next - y, steps.n
-    if min(np.ptp(y), np.ptp(dy)) <= 1e-12 * y.max():
+def fit_with_variance(
+    obs: Observations, variance: Array, steps: Steps, answers: Answers, job: solve.Job
+) -> Fit:
+    merged = merge(obs, variance, steps)
+    data = merged.data
+    if min(np.ptp(data.y), np.ptp(data.y_next - data.y)) <= 1e-12 * data.y.max():
         raise InputError(
             "the variance is constant, or changes at a constant rate; check its column, or leave "
             "it out to estimate from the price alone"
         )
-    s = _solve(y, dy, h, steps)
-    e = dy - s.ah + s.bh * y
-    joint, alone, mu_h_se = _drifts(s, y, dy, e)
-    root_w, calm = np.sqrt(s.line.w), n - int(np.count_nonzero(s.jumps))
-    z, q = e * root_w, s.u * root_w
-    q[s.jumps] = 0
-    e_size, u_size = _standardise(z, n - 2), _standardise(q, calm)
+    line, n = regress(data), len(data.y)
+    floor = FLOOR * line.sigma**2 * data.mean_h
+    if not data.y_next.all():
+        floor = max(floor, float(variance[variance > 0].min()) / 2)
+    diagnostics = {"years": steps.n * obs.dt, **_checks(data, line, floor)}
+    misfit = None
+    if line.leaps.any() or findings.variance_misfit(diagnostics, n):
+        misfit = Misfit(line.level, line.z * line.sigma)
 
-    answers = Answers()
-    if not s.bh < 1:
-        answers.withhold(findings.NO_MEMORY, "sigma", "rho", "feller_ratio")
-    if not (s.ah > 0 and s.bh > 0):
-        answers.withhold(findings.NO_LEVEL, "feller_ratio")
-    joint.report(answers, h, "theta", "kappa")
-    answers.give("mu", s.mu_h / h, mu_h_se / h, n - 3)
-    _report_sigma(answers, joint, z, e_size, h)
-    _report_rho(answers, s.bh, z, q, s.jumps, calm)
-    answers.give("mean_return", *mean_return(steps.returns, h), n - 1)
-    alone.report(answers, h, "theta_variance_only", "kappa_variance_only")
+    moves = np.abs(np.diff(variance))
+    leaps = calendar.largest_steps(steps.of(moves), merged.first, np.flatnonzero(line.leaps))
+    residuals = {"variance": steps.spread(line.z, merged.first)}
+    fit = Fit({}, {}, leaps[:0], np.empty(0), steps.numbers[leaps], residuals, diagnostics)
 
-    scale = u_size / np.sqrt(h)
-    scale_se = scale * np.sqrt((_kurtosis(q, calm) - 1) / (4 * calm))
-    z_pattern: Array | float = 1.0
-    if steps.clock is not None:  # a busy time of day is no sign of a misfit
-        z_pattern = np.sqrt(time_of_day(z, steps.clock))
-        z /= z_pattern
-        q /= s.pattern
-    kurtosis = _kurtosis(z, n)
-    leaps = _too_large(z, z_pattern * e_size, y_next, e)
-    at = np.flatnonzero(s.jumps)
-    sized = ~leaps[at]
-    if kurtosis > findings.MISFIT_KURTOSIS:
+    space = Space(variance_coordinates(line.theta, line.kappa, line.sigma, data.mean_h, n))
+    alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None, misfit), space))
+    top = None
+    if alone is None:
+        answers.withhold(findings.NOT_CONVERGED, "theta" + ALONE, "kappa" + ALONE)
+    else:
+        solve.give_variance(answers, alone, ALONE)
+        priced, joint = _joint_space(data, line, alone, misfit)
+        likelihood = ObservedLikelihood(data, floor, priced, misfit)
+        top = solve.solve(job.objective(likelihood, joint))
+    if alone is None or top is None:
+        answers.withhold(findings.NOT_CONVERGED, *solve.MODEL, *JUMP_PARAMETERS)
+        diagnostics |= _alignment(data.returns / np.sqrt(line.level), line.z)
+        return replace(
+            fit, findings=[findings.FAILED, *findings.with_variance(fit, answers, steps, n)]
+        )
+
+    solve.give_model(answers, top)
+    no_jumps = solve.without_jumps(top)
+    solve.give_jumps(answers, top, no_jumps)
+    diagnostics |= _scale(top) | {"risk_premium_z": _disagreement(alone, top)}
+    p = joint.at(top.x)
+    mix, terms = likelihood.mixture(joint.at(top.x[:, None, None]))
+    chance = np.where(priced, 1 - mix.probability[0], np.nan)
+    jumped = (chance > 0.5) & no_jumps.rejected
+    q = (data.returns - p.mu * data.h) / np.sqrt(line.level)
+    q /= np.sqrt(np.mean(q[~jumped] ** 2))
+    diagnostics |= _alignment(np.where(jumped, 0, q), line.z)
+    residuals["price"] = steps.spread(q[~jumped], merged.first[~jumped])
+    if diagnostics["kurtosis"] > findings.MISFIT_KURTOSIS and line.leaps.any():
         # A price that merely failed to follow a wild variance did not jump.
-        sized &= np.abs(s.u[at] + s.sizes) * root_w[at] / u_size > np.abs(z[at])
-
-    result = Fit(
-        answers.in_order(),
-        answers.withheld,
-        jump_steps=steps.numbers(at[sized]),
-        jump_sizes=s.sizes[sized],
-        variance_jump_steps=steps.numbers(np.flatnonzero(leaps)),
-        residuals={"price": steps.spread(q, s.jumps), "variance": steps.spread(z)},
-        diagnostics={
-            "years": n * h,
-            "scale": scale,
-            "scale_se": scale_se,
-            "kurtosis": kurtosis,
-            "smallest_jump": s.smallest_jump,
-            "risk_premium_z": (alone.bh - s.bh) / _norm(alone.d_bh - joint.d_bh),
-            "correlation_variance_late": float(q[:-1] @ z[1:] / n),
-            "correlation_variance_early": float(q[1:] @ z[:-1] / n),
-            "variance_autocorrelation": float(z[:-1] @ z[1:] / (z @ z)),
-            "variance_unchanged": 1 - int(np.count_nonzero(dy)) / n,
-        },
+        jumped &= np.abs(q) > np.abs(line.z)
+    at = np.flatnonzero(jumped)
+    fit = replace(
+        fit,
+        jump_steps=steps.numbers[calendar.largest_steps(steps.returns, merged.first, at)],
+        jump_sizes=solve.jump_size(p, mix.error[0, at], mix.variance[0, at]),
+        log_likelihood=top.log_likelihood,
+        no_jumps=no_jumps,
     )
-    result.findings.extend(findings.with_variance(result, steps))
-    return result
+    if job.states:
+        states = _states(p, terms, chance, variance, merged, steps)
+        volatility = solve.expected_volatility(p, variance[-1], p.scale)
+        fit = replace(fit, states=states, expected_volatility=volatility)
+    return replace(fit, findings=list(findings.with_variance(fit, answers, steps, n)))
 
 
-def _too_large(z: Array, size: Array | float, y_next: Array, e: Array) -> Mask:
-    """The steps on which the variance moved by more than its diffusion can. `size` is σ√h."""
-    limit = threshold(len(z), false_alarms=0.01, least=5)
-    large = np.abs(z) > limit
-    at = np.flatnonzero(large)
-    # Near 0, z has a long upper tail under the model itself. The move of √Y has none.
-    root = np.sqrt(y_next[at]) - np.sqrt(np.maximum(y_next[at] - e[at], 0))
-    large[at] = 2 * np.abs(root) / np.broadcast_to(size, z.shape)[at] > limit - 0.5
-    return large
+def _joint_space(
+    data: Transitions, line: Regression, alone: Maximum, misfit: Misfit | None
+) -> tuple[Mask, Space]:
+    """The steps whose returns count, and the coordinates, starting from the variance's own fit."""
+    space, h = alone.objective.space, data.mean_h
+    m = move(space.at(alone.x[:, None, None]), np.sqrt(data.y), np.sqrt(data.y_next), data.h)
+    relative = m.integral_variance[0] / m.integral[0] ** 2
+    priced = (relative <= max(MOST_RELATIVE_VARIANCE, np.sort(relative)[:20].max())) & ~line.leaps
+    root, r = np.sqrt(m.integral[0, priced]), data.returns[priced]
+    u, shock = (r - np.median(r)) / root, m.shock[0, priced] / root
+    calm = np.abs(u) <= 4 * typical_size(u)
+    for _ in range(2):
+        slope = u[calm] @ shock[calm] / (shock[calm] @ shock[calm])
+        rest = u - slope * shock
+        calm = np.abs(rest) <= 3.5 * typical_size(rest)
+    scale = math.hypot(slope, typical_size(rest))
+    coordinates = [
+        *(c._replace(start=x) for c, x in zip(space.coordinates, alone.x, strict=True)),
+        Coordinate(
+            "rho", "tanh", low=-7, high=7, start=np.arctanh(np.clip(slope / scale, -0.9999, 0.9999))
+        ),
+        drift_coordinate(r[calm], h),
+        Coordinate("scale", "exp", scale),
+        *jump_coordinates(scale * math.sqrt(np.mean(root**2)), h, (rest * root)[~calm], len(r)),
+    ]
+    if misfit is not None:
+        calm_sigma = math.sqrt(np.mean(misfit.standardised[priced] ** 2))
+        coordinates.append(Coordinate("calm_sigma", "exp", calm_sigma))
+    return priced, Space(coordinates)
+
+
+def _checks(data: Transitions, line: Regression, floor: float) -> dict[str, float]:
+    z, squares = line.z, line.z**2
+    unchanged = (data.y == data.y_next) & (data.y > floor)
+    return {
+        "kurtosis": len(z) * (squares @ squares) / squares.sum() ** 2,
+        "variance_autocorrelation": z[:-1] @ z[1:] / squares.sum(),
+        "variance_autocorrelation_se": math.sqrt(squares[:-1] @ squares[1:]) / squares.sum(),
+        "variance_unchanged": unchanged.mean(),
+    }
+
+
+def _alignment(q: Array, z: Array) -> dict[str, float]:
+    norm = np.sqrt((q @ q) * (z @ z))
+    return {
+        "correlation_variance_late": q[:-1] @ z[1:] / norm,
+        "correlation_variance_early": q[1:] @ z[:-1] / norm,
+    }
+
+
+def _influence(top: Maximum, name: str) -> tuple[float, Array]:
+    """A parameter's estimate, and each step's share in its error."""
+    space = top.objective.space
+    k = space.names.index(name)
+    c = space.coordinates[k]
+    return c.value(top.x[k]), c.slope(top.x[k]) * top.influence[:, k]
+
+
+def _scale(top: Maximum) -> dict[str, float]:
+    scale, shares = _influence(top, "scale")
+    return {"scale": scale, "scale_se": math.sqrt(sandwich_variance(shares))}
+
+
+def _disagreement(alone: Maximum, joint: Maximum) -> float:
+    """Hausman's statistic for κ."""
+    (one, one_shares), (other, other_shares) = (_influence(top, "kappa") for top in (alone, joint))
+    return float((one - other) / np.linalg.norm(one_shares - other_shares))
+
+
+def _states(
+    p: Parameters, terms: JumpTerms, chance: Array, variance: Array, merged: Merged, steps: Steps
+) -> States:
+    data = merged.data
+    rows = np.arange(len(variance))
+    if len(data.y) < steps.n:
+        rows = np.unique(np.concatenate([[0, rows[-1]], merged.start, merged.end]))
+    # Given only the variance at its start, a step's diffusion is taken as normal.
+    integral = expected_variance(p, data.y, data.h) * data.h
+    scores = predictive.mixture_scores(
+        data.returns,
+        np.exp(terms.log_weight[0]),
+        p.mu * data.h - integral / 2 + terms.mean[0],
+        p.scale**2 * integral + terms.variance[0] + data.return_noise,
+    )
+    by_step = np.full((3, len(rows)), np.nan)
+    by_step[:, np.searchsorted(rows, merged.end)] = chance, *scores
+    y = variance[rows]
+    return States(rows, y, y, y, y, *by_step)

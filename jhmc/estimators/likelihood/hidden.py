@@ -1,0 +1,253 @@
+"""The likelihood of returns, and of any readings of the variance, with the variance hidden.
+
+Given the nodes at a step's ends and its number of jumps, all that is seen of it is normal. So the
+log of each term of its kernel is linear in a few `features` of the data (1, r, r², ...), and one
+matrix product gives every kernel. The backward pass gives the features' expected sums, and with
+them the gradient.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jhmc.estimators.likelihood import grid, recursion
+from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space
+from jhmc.estimators.likelihood.records import Index
+from jhmc.estimators.likelihood.search import Evaluation
+from jhmc.estimators.likelihood.steps import local_mean, typical_size
+from jhmc.estimators.likelihood.transition import LOG_2PI, Move, jump_terms, return_law, term_count
+from jhmc.model.statistics import Array
+
+BIN_WIDTH = 0.1  # of 5000 returns, those within 10% share a kernel; that moves ρ by under 0.001
+SEGMENT = 128  # steps with a kernel each, built at once: few enough to stay in the cache
+KEPT_BYTES = 2**26  # of kernels kept for the backward pass; the others are built again
+FLOOR = -250.0  # of a kernel's logarithm, so that no return is impossible
+MOVING = 5  # rows of the nudged parameters that move the chain: x, θ, κ, σ and ρ
+
+
+@dataclass(frozen=True)
+class Periods:
+    """What is seen of consecutive steps of length h. NaN is not seen."""
+
+    h: float
+    returns: Array
+    realised: Array | None = None  # a noisy reading of the step's ∫Y dt/scale² + `noise`
+    power: float = 0.0  # the Box–Cox power that makes it near normal
+    noise: float = 0.0
+    return_noise: float = 0.0  # a variance
+    excess: Array | None = None  # log(1 + r²/its usual size), if the readings hold the jumps
+    nights: Array | None = None  # the standardised return of the night that opens the step
+    seen: float = 1.0  # the mean root of the share of a step that its return covers
+
+
+class Segment(NamedTuple):
+    steps: slice
+    features: Array  # a row for each kind of step
+    kinds: Index
+
+
+class Smoothed(NamedTuple):
+    chain: grid.Chain
+    filtered: Array  # the nodes' probabilities before each step, and after the last
+    smoothed: Array
+    jump_probability: Array
+    steps: Array  # the log density of each
+
+
+class HiddenLikelihood:
+    def __init__(self, periods: Periods, compiled: bool, bin_width: float = BIN_WIDTH) -> None:
+        self.periods, self.passes = periods, recursion.passes(compiled)
+        self.n, self.terms = len(periods.returns), term_count(periods.h)
+        self.sharpness, self.log_jacobian = 0.0, np.zeros(self.n)
+        sizes = np.abs(periods.returns)
+        known = ~np.isnan(sizes)
+        local = 1.25 * local_mean(sizes[known], 8) / np.sqrt(periods.h)
+        self.seen = float(local.min()), float(local.max())
+        if periods.realised is None and periods.nights is None:
+            self.segments = [self._binned(bin_width * min(1, (5000 / self.n) ** 0.25))]
+            return
+        columns = [np.ones((self.n, 1)), _features(periods.returns, periods.nights)]
+        if periods.nights is not None:
+            columns.append(_features(periods.nights))
+        if periods.realised is not None:
+            self.sharpness, self.unit = 1.5, float(np.nanmedian(periods.realised))
+            other = periods.nights if periods.excess is None else periods.excess
+            columns.append(_features(self._transform(periods.realised), other))
+            slope = (periods.realised / self.unit) ** (periods.power - 1) / self.unit
+            self.log_jacobian = np.nan_to_num(np.log(slope))
+        features = np.hstack(columns)
+        parts = (slice(t, min(t + SEGMENT, self.n)) for t in range(0, self.n, SEGMENT))
+        self.segments = [Segment(s, features[s], np.arange(s.stop - s.start)) for s in parts]
+
+    def _binned(self, width: float) -> Segment:
+        r = self.periods.returns
+        place = np.round(np.arcsinh(r / (0.3 * typical_size(r[~np.isnan(r)]))) / width)
+        _, kinds, counts = np.unique(place, return_inverse=True, return_counts=True)
+        means = np.bincount(kinds, r) / counts
+        features = np.hstack([np.ones((len(means), 1)), _features(means)])
+        return Segment(slice(0, self.n), features, kinds)
+
+    def _transform(self, realised: Array) -> Array:
+        log, power = np.log(realised / self.unit), self.periods.power
+        return np.expm1(power * log) / power if power else log
+
+    def lay_out(self, p: Parameters) -> grid.Layout:
+        return grid.lay_out(p, self.periods.h, self.sharpness, self.seen)
+
+    def __call__(self, space: Space, x: Array, gradient: bool, layout: Any) -> Evaluation:
+        layout = layout or self.lay_out(space.at(x))
+        p = space.nudged(x) if gradient else space.at(x[:, None, None])
+        chain, coefficients = self._coefficients(p, layout)
+        alpha, density, kept = self._forward(chain, coefficients[0], layout)
+        steps = np.log(density) + self.log_jacobian
+        if not gradient:
+            return Evaluation(steps, None, layout)
+        beta, sums = _last_beta(alpha, layout), np.zeros_like(coefficients[0])
+        for segment, terms, derivative in self._backward(
+            coefficients[0], kept, alpha, density, beta
+        ):
+            terms *= derivative.reshape(len(terms), 1, -1)
+            sums += segment.features.T @ terms.reshape(len(terms), -1)
+        start = (alpha[0] * beta[0])[layout.reach : -layout.reach]
+        change = (coefficients[1:] - coefficients[0]).reshape(len(x), -1) @ sums.ravel()
+        change[: MOVING - 1] += (chain.log_start[1:] - chain.log_start[0]) @ start
+        return Evaluation(steps, change / NUDGE, layout)
+
+    def smooth(self, space: Space, x: Array) -> Smoothed:
+        layout = self.lay_out(space.at(x))
+        chain, (coefficients,) = self._coefficients(space.at(x[:, None, None]), layout)
+        alpha, density, kept = self._forward(chain, coefficients, layout)
+        beta, jumps = _last_beta(alpha, layout), np.zeros(self.n)
+        for segment, terms, _ in self._backward(coefficients, kept, alpha, density, beta):
+            if terms.shape[1] > 1:
+                part = terms[:, 1:].sum(axis=1).reshape(len(terms), -1, layout.nodes)
+                s, rows = segment.steps, _rows(segment)
+                jumps[s] = recursion.shares(
+                    part, segment.kinds, alpha[rows], density[s], beta[rows]
+                )
+        nodes = slice(layout.reach, -layout.reach)
+        filtered = alpha[:, nodes]
+        smoothed = filtered * beta[:, nodes]
+        filtered[0] /= filtered[0].sum()
+        steps = np.log(density) + self.log_jacobian
+        return Smoothed(chain, filtered, smoothed, np.minimum(jumps, 1), steps)
+
+    def _forward(
+        self, chain: grid.Chain, coefficients: Array, layout: grid.Layout
+    ) -> tuple[Array, Array, list[tuple[Array, Array]]]:
+        alpha, density = np.zeros((self.n + 1, layout.nodes + 2 * layout.reach)), np.empty(self.n)
+        alpha[0, layout.reach : -layout.reach] = np.exp(chain.log_start[0])
+        self._shape = (2 * layout.reach + 1, layout.nodes)
+        kept: list[tuple[Array, Array]] = []
+        for k, segment in enumerate(self.segments):
+            terms, kernels = self._kernels(segment, coefficients)
+            self.passes.forward(
+                kernels, segment.kinds, alpha[_rows(segment)], density[segment.steps]
+            )
+            if k == len(kept) and k * terms.nbytes < KEPT_BYTES:
+                kept.append((terms, kernels))
+        return alpha, density, kept
+
+    def _backward(
+        self,
+        coefficients: Array,
+        kept: list[tuple[Array, Array]],
+        alpha: Array,
+        density: Array,
+        beta: Array,
+    ) -> Iterator[tuple[Segment, Array, Array]]:
+        """Fills beta. Yields each segment, its kernels' terms, and the derivative in its kernels."""
+        for k, segment in reversed(list(enumerate(self.segments))):
+            terms, kernels = kept.pop() if k < len(kept) else self._kernels(segment, coefficients)
+            rows, own = _rows(segment), density[segment.steps]
+            yield (
+                segment,
+                terms,
+                self.passes.backward(kernels, segment.kinds, alpha[rows], own, beta[rows]),
+            )
+
+    def _kernels(self, segment: Segment, coefficients: Array) -> tuple[Array, Array]:
+        """By kind, term and entry; and their sum over the terms, by kind, diagonal and node."""
+        terms = segment.features @ coefficients
+        np.exp(np.maximum(terms, FLOOR, out=terms), out=terms)
+        terms = terms.reshape(len(terms), -1, self._shape[0] * self._shape[1])
+        kernels = terms[:, 0] if terms.shape[1] == 1 else terms.sum(axis=1)
+        return terms, kernels.reshape(-1, *self._shape)
+
+    def _coefficients(self, p: Parameters, layout: grid.Layout) -> tuple[grid.Chain, Array]:
+        """Of the features, by row of `p`, feature, and term and entry together."""
+        data, rows = self.periods, len(p.theta)
+        chain = grid.chain(p.first(MOVING), data.h, self.sharpness, layout)
+        same = np.where(np.arange(rows) < MOVING, np.arange(rows), 0)
+        m = Move(*(each[same] for each in chain.move))
+        jumps = jump_terms(p, data.h, self.terms)
+
+        day, night = p.rho * np.cos(p.night_angle) * data.seen, p.rho * np.sin(p.night_angle)
+        slope = day / (1 - night**2)
+        mean, variance = return_law(p, m, data.h * data.seen, slope, 1 - day * slope)
+        variance = variance[:, None] + (jumps.variance + data.return_noise)
+        columns = [chain.log_transition[same, None] + jumps.log_weight]
+        if data.nights is None:
+            columns += _normal(mean[:, None] + jumps.mean, variance)
+        else:
+            root = np.sqrt(m.integral)
+            on_night = -slope * night * root
+            mean = (mean - on_night * p.night_mean)[:, None] + jumps.mean
+            columns += _normal(mean, variance, on_night[:, None])
+            night_mean = p.night_mean + night * m.shock / root
+            columns += _normal(night_mean[:, None], (1 - night**2)[:, None])
+        if data.realised is not None:
+            columns += self._reading(p, m, night, variance.shape[1])
+        result = np.empty((rows, len(columns), *variance.shape[1:]))
+        for k, column in enumerate(columns):
+            result[:, k] = column
+        return chain, result.reshape(rows, len(columns), -1)
+
+    def _reading(self, p: Parameters, m: Move, night: Array, terms: int) -> list[Array]:
+        data = self.periods
+        level = m.integral / p.scale**2 + data.noise
+        relative = p.reading_noise**2 + m.integral_variance / (p.scale**2 * level) ** 2
+        stretch = (level / self.unit) ** data.power
+        mean = (self._transform(level) + stretch * (data.power - 1) * relative / 2)[:, None]
+        variance = (stretch**2 * relative)[:, None]
+        if data.excess is not None and terms > 1:
+            jumped = (np.arange(terms) > 0)[:, None]
+            mean = mean + jumped * p.jump_reading_shift[:, None]
+            variance = variance + jumped * p.jump_reading_noise[:, None] ** 2
+            return _normal(mean, variance, jumped * p.jump_reading_slope[:, None])
+        if data.nights is not None:
+            # The session follows the night, so it shows all of the night's move and not half.
+            slope = stretch * night * p.sigma * data.h * np.sqrt(m.integral) / (2 * level)
+            return _normal(mean - (slope * p.night_mean)[:, None], variance, slope[:, None])
+        return _normal(mean, variance, None if data.excess is None else 0 * mean)
+
+
+def _features(y: Array, w: Array | None = None) -> Array:
+    """Those of a normal y whose mean is linear in w. All are 0 where y is not seen."""
+    columns = [1 + 0 * y, y, y * y]
+    if w is not None:
+        w = np.nan_to_num(w) + 0 * y
+        columns += [w, w * y, w * w]
+    return np.nan_to_num(np.column_stack(columns))
+
+
+def _normal(mean: Array, variance: Array, slope: Array | None = None) -> list[Array]:
+    """The coefficients of `_features` in the log density of N(mean + slope·w, variance)."""
+    precision = 1 / variance
+    pull = mean * precision
+    columns = [(np.log(precision) - LOG_2PI - mean * pull) / 2, pull, precision / -2]
+    if slope is not None:
+        columns += [-slope * pull, slope * precision, slope**2 * precision / -2]
+    return columns
+
+
+def _rows(segment: Segment) -> slice:
+    return slice(segment.steps.start, segment.steps.stop + 1)
+
+
+def _last_beta(alpha: Array, layout: grid.Layout) -> Array:
+    beta = np.zeros_like(alpha)
+    beta[-1, layout.reach : -layout.reach] = 1
+    return beta

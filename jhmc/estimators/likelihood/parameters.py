@@ -1,0 +1,129 @@
+"""The parameters of a likelihood, and the unbounded coordinates in which it is maximised."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS
+from jhmc.model.statistics import Array
+
+NUDGE = 1e-5  # of a coordinate, for derivatives: balances rounding against curvature
+WEAK = 5.0  # the sd of a penalty that only keeps a flat likelihood's maximum finite
+WALL = 200.0  # the curvature of the penalty beyond a coordinate's limits
+
+
+class Parameters(NamedTuple):
+    """Each is a number, or a column of them. One that a likelihood lacks keeps its default."""
+
+    theta: Any = None
+    kappa: Any = None
+    sigma: Any = None
+    rho: Any = 0.0
+    mu: Any = 0.0
+    intensity: Any = None
+    jump_mean: Any = None
+    jump_sd: Any = None
+    scale: Any = 1.0  # s: how far the price moves, over what a variance or its reading implies
+    calm_sigma: Any = None  # σ on the steps where an observed variance does not jump
+    reading_noise: Any = None  # the relative sd of a realised variance
+    jump_reading_noise: Any = None  # the same, on a step with a jump
+    jump_reading_shift: Any = None  # how much a jump raises its logarithm: this much,
+    jump_reading_slope: Any = None  # and this much for each unit of `Periods.excess`
+    night_angle: Any = 0.0  # the day's return has correlation ρ·cos, and the night's ρ·sin
+    night_mean: Any = 0.0
+
+    def first(self, rows: int) -> "Parameters":
+        return Parameters(*(x[:rows] if isinstance(x, np.ndarray) else x for x in self))
+
+
+class Coordinate(NamedTuple):
+    """A parameter as unit·link(x). x has a normal penalty about 0, and stays within limits."""
+
+    name: str
+    link: Literal["exp", "tanh", "plain"]
+    unit: float = 1.0
+    spread: float = WEAK
+    low: float = -10.0
+    high: float = 10.0
+    start: float = 0.0
+
+    def value(self, x: Any) -> Any:
+        if self.link == "plain":
+            return self.unit * x
+        return self.unit * (np.exp(x) if self.link == "exp" else np.tanh(x))
+
+    def slope(self, x: float) -> float:
+        if self.link == "plain":
+            return self.unit
+        return self.unit * (math.exp(x) if self.link == "exp" else math.cosh(x) ** -2)
+
+
+class Space:
+    """The coordinates of one likelihood, in order."""
+
+    def __init__(self, coordinates: Iterable[Coordinate]) -> None:
+        self.coordinates = list(coordinates)
+        self.names = [c.name for c in self.coordinates]
+        columns = np.array([(c.spread, c.low, c.high, c.start) for c in self.coordinates]).T
+        self.spread, self.low, self.high, self.start = columns
+        self._nudges = NUDGE * np.eye(len(self.names), len(self.names) + 1, 1)
+
+    def without_jumps(self) -> "Space":
+        kept = (c for c in self.coordinates if c.name not in JUMP_PARAMETERS)
+        return Space(c for c in kept if not c.name.startswith("jump_"))
+
+    def at(self, x: Array) -> Parameters:
+        pairs = zip(self.coordinates, x, strict=True)
+        return Parameters(**{c.name: c.value(each) for c, each in pairs})
+
+    def nudged(self, x: Array) -> Parameters:
+        """Columns, whose row 0 is x itself and whose row k + 1 has coordinate k nudged."""
+        return self.at((x[:, None] + self._nudges)[..., None])
+
+    def penalty(self, x: Array) -> tuple[float, Array]:
+        """What is taken from the log likelihood, and its gradient."""
+        beyond = x - np.clip(x, self.low, self.high)
+        pull = x / self.spread**2
+        return float(pull @ x + WALL * beyond @ beyond) / 2, pull + WALL * beyond
+
+
+def variance_coordinates(
+    theta: float, kappa: float, sigma: float, h: float, n: int
+) -> list[Coordinate]:
+    """About first guesses. κ runs from no pull in the whole series to no memory over one step."""
+    slowest, fastest = 0.05 / (n * h), 6 / h
+    kappa = min(max(kappa, 20 * slowest), fastest / 4)
+    low, high = math.log(slowest / kappa), math.log(fastest / kappa)
+    return [
+        Coordinate("theta", "exp", theta, low=-7, high=7),
+        Coordinate("kappa", "exp", kappa, low=low, high=high),
+        Coordinate("sigma", "exp", sigma, low=-5, high=5),
+    ]
+
+
+def drift_coordinate(returns: Array, h: float) -> Coordinate:
+    """μ, in units of about ten standard errors."""
+    unit = 10 * float(returns.std()) / (h * math.sqrt(len(returns)))
+    start = float(returns.mean()) / (h * unit)
+    reach = 10 + 2 * abs(start)
+    return Coordinate("mu", "plain", unit, 10 * reach, -reach, reach, start)
+
+
+def jump_coordinates(sd: float, h: float, large: Array, n: int) -> list[Coordinate]:
+    """For n steps whose returns have this sd. The `large` ones among them give the start.
+
+    Without jumps their three parameters are not identified, so these penalties are firmer: about
+    one jump in 100 steps, of 3.5 sd. They also weigh against a crowd of jumps too small to tell
+    from diffusion.
+    """
+    size = 3.5 * sd
+    count = math.log((1.5 * len(large) + 1) / (0.01 * n))
+    mean = float(large.sum()) / (1.5 * len(large) + 2)
+    spread = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / (1.5 * len(large) + 1))
+    return [
+        Coordinate("intensity", "exp", 0.01 / h, 2.0, -12, math.log(300), min(count, 3)),
+        Coordinate("jump_mean", "plain", size, 2.0, -1e3, 1e3, mean / size),
+        Coordinate("jump_sd", "exp", size, 0.7, -4, 8, min(math.log(spread / size), 7)),
+    ]

@@ -1,0 +1,101 @@
+"""What is done with any of the likelihoods: its maximum, its intervals, and the test for jumps."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from jhmc.estimators.likelihood import findings
+from jhmc.estimators.likelihood.intervals import Answers
+from jhmc.estimators.likelihood.parameters import Parameters, Space
+from jhmc.estimators.likelihood.records import HORIZONS, JUMP_PARAMETERS, NoJumps, Progress
+from jhmc.estimators.likelihood.search import Likelihood, Maximum, Objective, climb, maximise
+from jhmc.estimators.likelihood.transition import expected_variance
+from jhmc.model.parameters import PARAMETERS
+from jhmc.model.statistics import Array
+
+# Without jumps their size is not identified, so the statistic is not χ². Under 1% of simulated
+# series without jumps pass this.
+JUMPS_SHOWN = 9.0
+USUAL_EVALUATIONS = 60  # in a whole fit
+MODEL = (*PARAMETERS, "feller_ratio")
+
+
+@dataclass
+class Job:
+    """How a fit is to be run."""
+
+    compiled: bool
+    states: bool
+    progress: Progress | None
+    evaluations: int = 0
+
+    def objective(self, likelihood: Likelihood, space: Space) -> Objective:
+        return Objective(likelihood, space, self._tick)
+
+    def _tick(self) -> None:
+        self.evaluations += 1
+        if self.progress:
+            self.progress(math.tanh(self.evaluations / USUAL_EVALUATIONS))
+
+
+def solve(objective: Objective) -> Maximum | None:
+    """From the guess that the data gave or, if that fails, from the penalties' centre."""
+    space = objective.space
+    centre = np.where(np.array(space.names) == "mu", space.start, 0)
+    return maximise(objective, space.start) or maximise(objective, centre)
+
+
+def without_jumps(top: Maximum) -> NoJumps:
+    """Compare a maximum with the best that its likelihood does without jumps."""
+    space = top.objective.space.without_jumps()
+    objective = top.objective._replace(space=space)
+    kept = [top.objective.space.names.index(name) for name in space.names]
+    point, _ = climb(objective, objective.at(top.x[kept]), top.covariance[np.ix_(kept, kept)], 0.02)
+    value = min(point.value + space.penalty(point.x)[0], top.log_likelihood)
+    return comparison(top.log_likelihood, value)
+
+
+def comparison(with_jumps: float, without: float) -> NoJumps:
+    statistic = 2 * (with_jumps - without)
+    return NoJumps(without, statistic, statistic > JUMPS_SHOWN)
+
+
+def give_jumps(answers: Answers, top: Maximum, no_jumps: NoJumps) -> None:
+    if not no_jumps.rejected:
+        answers.withhold(findings.NO_JUMPS, *JUMP_PARAMETERS)
+    for name in JUMP_PARAMETERS:
+        answers.give_parameter(top, name)
+
+
+def give_variance(answers: Answers, top: Maximum, suffix: str = "") -> None:
+    """θ and κ. At a limit of κ some of the others are not estimates, so they are withheld."""
+    space = top.objective.space
+    k = space.names.index("kappa")
+    dynamics = ("kappa" + suffix,) if suffix else ("kappa", "sigma", "rho", "feller_ratio")
+    if top.x[k] > space.high[k] - 0.2:
+        answers.withhold(findings.NO_MEMORY, *dynamics)
+    if top.x[k] < space.low[k] + 1:
+        answers.withhold(findings.NO_LEVEL, "theta" + suffix)
+    answers.give_parameter(top, "theta", suffix)
+    answers.give_parameter(top, "kappa", suffix)
+
+
+def give_model(answers: Answers, top: Maximum) -> None:
+    give_variance(answers, top)
+    for name in ("mu", "sigma", "rho"):
+        answers.give_parameter(top, name)
+    answers.give_feller_ratio(top)
+
+
+def expected_volatility(p: Parameters, y: float, scale: float = 1.0) -> dict[str, float]:
+    jumps = 0.0 if p.intensity is None else p.intensity * (p.jump_mean**2 + p.jump_sd**2)
+    return {
+        name: math.sqrt(scale**2 * expected_variance(p, y, years) + jumps)
+        for name, years in HORIZONS.items()
+    }
+
+
+def jump_size(p: Parameters, move: Array, variance: Array) -> Array:
+    """The mean of a jump, given its sum `move` with a centred diffusion of this variance."""
+    return np.asarray(move - (move - p.jump_mean) * variance / (variance + p.jump_sd**2))
