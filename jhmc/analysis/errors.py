@@ -1,11 +1,12 @@
 """What a measure is taken of: an output's values, over the paths that have one."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from jhmc.analysis.sample import Sample
+from jhmc.analysis.sample import Sample, parts
+from jhmc.estimators.contract import Estimate
 from jhmc.model.statistics import Array
 
 
@@ -16,15 +17,14 @@ class Errors:
         self.sample, self.name, self.names = sample, name, name.split(",")
         self.truth = sample.about.truths.get(name, 0.0)
         among = has_values(sample, name) if among is None else among
-        self._among = among
         self._pick = slice(None) if among.dtype == bool and among.all() else among  # saves a copy
 
     def of(self, name: str) -> Array:
         """That output's estimates on these paths."""
         return self.sample.estimates[name][self._pick]
 
-    def columns(self, *names: str) -> list[Array]:
-        return [values[self._pick] for values in self.sample.columns(names).values()]
+    def event(self, name: str) -> Any:
+        return self.sample.events[name][self._pick]
 
     @cached_property
     def values(self) -> Array:
@@ -40,14 +40,20 @@ class Errors:
         return np.sort(self.x)
 
     @cached_property
-    def interval(self) -> list[Array]:
-        return self.columns(f"{self.name}_low", f"{self.name}_high")
+    def stated(self) -> Estimate:
+        """With the standard errors and intervals that the estimator gave."""
+        columns = self.sample.columns(parts(self.name)[1:]).values()
+        return Estimate(self.values, *(values[self._pick] for values in columns))
+
+    @cached_property
+    def widths(self) -> Array:
+        widths = self.stated.high - self.stated.low
+        widths[np.isnan(widths)] = np.inf  # both ends are infinite
+        return widths
 
     @cached_property
     def dominated(self) -> bool:
         """Whether a few paths decide the moments, so that they and their MCSEs are unreliable."""
-        if len(self.names) > 1:
-            return any(Errors(self.sample, name, self._among).dominated for name in self.names)
         # θ̂ divides by κ̂ and has no mean. That shows once κ̂ can come near 0, whether or not this
         # sample happens to hold one of the huge values.
         ratio = self.name == "theta" and "kappa" in self.sample.estimates
@@ -56,7 +62,7 @@ class Errors:
         if np.isinf(self.x).any():
             return True
         few = 1 + self.x.size // 2000
-        squares = (self.x - (0 if self.name in self.sample.about.truths else self.x.mean())) ** 2
+        squares = (self.x if self.name in self.sample.about.truths else self.x - self.x.mean()) ** 2
         squares.partition(-few)
         return self.x.size >= 30 and bool(squares[-few:].sum() > squares.sum() / 2)
 
@@ -67,4 +73,4 @@ def has_values(sample: Sample, name: str, part: str | None = "") -> Any:
         return np.ones(sample.done, bool)
     if part and not sample.about.recomputed:
         return ~np.isnan(sample.columns([name + part])[name + part])
-    return ~np.logical_or.reduce([np.isnan(sample.estimates[one]) for one in name.split(",")])
+    return ~reduce(np.logical_or, (np.isnan(sample.estimates[one]) for one in name.split(",")))

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from jhmc.model.statistics import Array
 from jhmc.theory.intervals import Z95
 
+_PIECE = 16_000
+
 
 class Measured(NamedTuple):
     value: float
@@ -29,13 +31,16 @@ NOTHING = Measured(math.nan, math.nan)
 
 
 def mean(x: NDArray[Any]) -> Measured:
-    spread = float(x.std(ddof=1)) if x.size > 1 else math.nan
-    return Measured(float(x.mean()), spread / math.sqrt(x.size), lambda: x)
+    value = float(x.mean())
+    # In pieces, since a copy of millions of values takes longer than the arithmetic.
+    squares = sum(np.square(x[i : i + _PIECE] - value).sum() for i in range(0, x.size, _PIECE))
+    mcse = math.sqrt(squares / (x.size - 1) / x.size) if x.size > 1 else math.nan
+    return Measured(value, mcse, lambda: x)
 
 
 def share(x: NDArray[Any]) -> Measured:
     """Its MCSE is binomial. Near 0 and 1, where that vanishes, it is as if 2 of n + 4 differed."""
-    value = float(x.mean())
+    value = int(np.count_nonzero(x)) / x.size
     p = max(min(value, 1 - value), 2 / (x.size + 4))
     return Measured(value, math.sqrt(p * (1 - p) / x.size), lambda: x)
 

@@ -163,7 +163,7 @@ def rmse(e: Errors) -> Measured:
     "model_se", "Mean model standard error", lambda s, n: s.has(f"{n}_se"), over="_se", moment=True
 )
 def model_se(e: Errors) -> Measured:
-    return mean(*e.columns(f"{e.name}_se"))
+    return mean(e.stated.se)
 
 
 def _has_interval(s: Sample, name: str) -> bool:
@@ -178,8 +178,7 @@ def _can_cover(s: Sample, name: str) -> bool:
     "coverage", "Coverage of the 95% interval", _can_cover, over="_low", target=0.95, share=True
 )
 def coverage(e: Errors) -> Measured:
-    low, high = e.interval
-    return share((low <= e.truth) & (e.truth <= high))
+    return share((e.stated.low <= e.truth) & (e.truth <= e.stated.high))
 
 
 @marginal(
@@ -191,7 +190,7 @@ def coverage(e: Errors) -> Measured:
     share=True,
 )
 def miss_below(e: Errors) -> Measured:
-    return share(e.interval[1] < e.truth)
+    return share(e.stated.high < e.truth)
 
 
 @marginal(
@@ -203,31 +202,26 @@ def miss_below(e: Errors) -> Measured:
     share=True,
 )
 def miss_above(e: Errors) -> Measured:
-    return share(e.interval[0] > e.truth)
-
-
-def _widths(e: Errors) -> Any:
-    low, high = e.interval
-    return np.where(np.isfinite(low) & np.isfinite(high), high - low, np.inf)
+    return share(e.stated.low > e.truth)
 
 
 @marginal(
     "interval_width", "Mean width of the 95% interval", _has_interval, over="_low", moment=True
 )
 def interval_width(e: Errors) -> Measured:
-    return mean(_widths(e))
+    return mean(e.widths)
 
 
 @marginal("median_width", "Median width of the 95% interval", _has_interval, over="_low")
 def median_width(e: Errors) -> Measured:
-    return quantile(_widths(e), 0.5)
+    return quantile(e.widths, 0.5)
 
 
 @marginal(
     "unbounded", "Share of intervals with an infinite end", _has_interval, over="_low", share=True
 )
 def unbounded(e: Errors) -> Measured:
-    return share(np.isinf(_widths(e)))
+    return share(np.isinf(e.widths))
 
 
 def _has_limit(s: Sample, name: str) -> bool:
@@ -255,7 +249,7 @@ def _event(name: str, title: str, on_grid: bool = True, **traits: Any) -> None:
     def applies(s: Sample, outputs: str) -> bool:
         return s.has(EVENT + name) and (on_grid or not s.method.on_grid)
 
-    joint(name, title, applies, share=True, **traits)(lambda e: share(*e.columns(EVENT + name)))
+    joint(name, title, applies, share=True, **traits)(lambda e: share(e.event(name)))
 
 
 _event("ellipse_coverage", "Coverage of the 95% Wald ellipse", target=0.95)

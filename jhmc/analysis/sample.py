@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jhmc.analysis.run import Run
 
 _STATISTICS = (*STATISTICS, "Y_0")
+_AT_ONCE = 12_000  # paths whose arrays fit the processor's cache, where arithmetic is twice as fast
 
 
 @dataclass(repr=False)
@@ -70,8 +71,10 @@ class Sample:
     @cached_property
     def outputs(self) -> list[str]:
         """What its estimator gives. If every path failed, the drift, so that tables can say so."""
+        if self.about.recomputed:
+            return list(DRIFT)
         found = (name for _, file in self._files for name in file.contents.outputs)
-        return list(DRIFT if self.about.recomputed else dict.fromkeys(found) or DRIFT)
+        return list(dict.fromkeys(found) or DRIFT)
 
     @cached_property
     def stored_columns(self) -> dict[str, None]:
@@ -86,6 +89,13 @@ class Sample:
     def estimates(self) -> dict[str, Array]:
         """By output."""
         return self.columns(self.outputs)
+
+    @cached_property
+    def events(self) -> dict[str, Any]:
+        """By name, whether each is true of each path."""
+        known = self._recomputable if self.about.recomputed else self.stored_columns
+        columns = self.columns([name for name in known if name.startswith(EVENT)])
+        return {name.removeprefix(EVENT): values == 1 for name, values in columns.items()}
 
     def interval(self, name: str) -> tuple[Array, Array]:
         """The ends of that output's 95% intervals."""
@@ -102,21 +112,24 @@ class Sample:
         """In one pass over the chunks."""
         found: dict[str, Array] = {name: np.empty(self.done) for name in names}
         done = 0
-        for paths, columns in self.chunks(names):
+        for paths, columns in self.pieces(names):
             for name, values in found.items():
                 values[done : done + len(paths)] = columns[name]
             done += len(paths)
         return found
 
-    def chunks(self, names: Collection[str]) -> Iterator[tuple[range, Columns]]:
-        """Those columns, a chunk at a time."""
+    def pieces(self, names: Collection[str]) -> Iterator[tuple[range, Columns]]:
+        """Those columns, some thousands of paths at a time."""
         recomputing = self.about.recomputed and not {*names} <= {"status", *_STATISTICS}
+        events = any(name.startswith(EVENT) for name in names)
         for paths, file in self._files:
-            columns = self._read(file, paths, [*names, *_STATISTICS * recomputing])
-            if recomputing:
-                columns |= self._recomputed(columns, any(n.startswith(EVENT) for n in names))
-            blank = np.broadcast_to(np.nan, len(paths))
-            yield paths, {name: columns.get(name, blank) for name in names}
+            whole = self._read(file, paths, [*names, *_STATISTICS * recomputing])
+            for first in range(0, len(paths), _AT_ONCE):
+                some = slice(first, first + _AT_ONCE)
+                columns = {name: values[some] for name, values in whole.items()}
+                columns |= self._recomputed(columns, events) if recomputing else {}
+                blank = np.broadcast_to(np.nan, len(paths[some]))
+                yield paths[some], {name: columns.get(name, blank) for name in names}
 
     @cached_property
     def failures(self) -> dict[tuple[Status, str], int]:
@@ -169,7 +182,7 @@ class Sample:
             found = as_columns(estimator.function(s, known), estimator.name, len(s.Y_T))
             if events and estimator.events:
                 for name, event in estimator.events(s, known, self.model).items():
-                    found[EVENT + name] = np.where(np.isnan(s.Y_T), np.nan, event)
+                    found[EVENT + name] = event
         return found
 
     @cached_property

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import Any
 
@@ -132,11 +132,13 @@ class _Measurer:
         with np.errstate(all="ignore"):  # infinite values give infinite means, which are flagged
             return MEASURES[name].function(e) if e.values.size else mcse.NOTHING
 
-    def flags(self, name: str, measured: Measured) -> Iterator[Flag]:
+    def flags(
+        self, name: str, measured: Measured, dominated: Callable[[str], bool]
+    ) -> Iterator[Flag]:
         s, measure, e = self.sample, MEASURES[name], self.errors(name)
         if e.values.size > 1 and not math.isfinite(measured.value):
             yield flags.INFINITE
-        elif measure.moment and e.values.size and e.dominated:
+        elif measure.moment and e.values.size and any(map(dominated, e.names)):
             yield flags.DOMINATED
         if measure.limit:
             yield from flags.limit_flags(s)
@@ -146,11 +148,12 @@ class _Measurer:
 
 def _rows(s: Sample, names: list[str]) -> Iterator[Row]:
     shared, twin = tuple(flags.sample_flags(s)), s.without_grid()
+    dominated = cache(lambda output: Errors(s, output).dominated)
     for outputs, own in _entries(s, names):
         measurer, without_grid = _Measurer(s, outputs), twin and _Measurer(twin, outputs)
         for name in own:
             measured = measurer.measure(name)
-            found = list(measurer.flags(name, measured))
+            found = list(measurer.flags(name, measured, dominated))
             if without_grid and _applies(MEASURES[name], without_grid.sample, outputs):
                 found += [flags.GRID] * flags.moved(measured, without_grid.measure(name))
             yield Row(

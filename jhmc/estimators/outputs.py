@@ -43,13 +43,14 @@ def as_columns(result: Any, estimator: str, paths: int | None) -> dict[str, Any]
                 f"estimator {estimator} gave {name!r} one end of an interval; give both `low` and "
                 "`high`, with math.inf for an open end"
             )
+        backwards = se is not None and np.any(se < 0)
         if low is not None:
             low, high = (_numbers(end, estimator, name, paths) for end in (low, high))
+            backwards |= np.any(low > high)
         elif se is not None:
-            low, high = value - Z95 * se, value + Z95 * se
-        else:
-            continue
-        if np.any(low > high) or (se is not None and np.any(se < 0)):
+            reach = Z95 * se
+            low, high = value - reach, value + reach
+        if backwards:
             raise InputError(
                 f"estimator {estimator} gave {name!r} a negative se, or `low` above `high`; "
                 "expected jhmc.Estimate(value, se, low, high)"
@@ -86,7 +87,7 @@ def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
         if paths is None and array.shape == ():
             return float(array)
         if paths is not None and array.shape in ((), (paths,)):
-            return np.broadcast_to(array.astype(float, copy=False), paths)
+            return array.astype(float, copy=False) if array.shape else np.full(paths, array, float)
     wanted = (
         "one real number"
         if paths is None

@@ -22,7 +22,6 @@ from jhmc.store.chunks import FOLDER
 from jhmc.store.manifest import FILE
 
 _STATUS = np.array([status.name.lower() for status in Status])
-_ROWS_AT_ONCE = 20_000  # whose text still fits the processor's cache
 
 log = logging.getLogger(__name__)
 
@@ -82,13 +81,10 @@ def _write_csv(path: Path, samples: list[Sample], keys: list[str], names: list[s
                 for cells in ([sample.name, sample.T], [0, *swept])
             )
             template = b"%b,%%d%b,%%b,%%b\n" % (before, after.removeprefix(b"0"))
-            for paths, columns in sample.chunks([*names, "status"]):
-                for first in range(0, len(paths), _ROWS_AT_ONCE):
-                    some = slice(first, first + _ROWS_AT_ONCE)
-                    rows = csv_rows(np.column_stack([columns[name][some] for name in names]))
-                    status = _STATUS.astype("S")[columns["status"][some]].tolist()
-                    lines = zip(paths[some], rows, status, strict=True)
-                    file.write(b"".join(map(template.__mod__, lines)))
+            for paths, columns in sample.pieces([*names, "status"]):
+                rows = csv_rows(np.column_stack([columns[name] for name in names]))
+                status = _STATUS.astype("S")[columns["status"]].tolist()
+                file.write(b"".join(map(template.__mod__, zip(paths, rows, status, strict=True))))
 
 
 def _write_npz(path: Path, samples: list[Sample], keys: list[str], names: list[str]) -> None:
@@ -101,7 +97,7 @@ def _write_npz(path: Path, samples: list[Sample], keys: list[str], names: list[s
                 header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 for sample in samples:
-                    for values in _pieces(sample, name):
+                    for values in _column(sample, name):
                         member.write(np.ascontiguousarray(values, dtype).data)
 
 
@@ -115,9 +111,9 @@ def _dtype(name: str, samples: list[Sample]) -> np.dtype[Any]:
     return np.dtype(np.int64 if name == "path" else np.float64)
 
 
-def _pieces(sample: Sample, name: str) -> Iterator[Any]:
+def _column(sample: Sample, name: str) -> Iterator[Any]:
     known = name == "path" or name in sample.keys
-    for paths, columns in sample.chunks([] if known else [name]):
+    for paths, columns in sample.pieces([] if known else [name]):
         if name == "path":
             yield np.arange(paths.start, paths.stop)
         elif known:

@@ -62,9 +62,8 @@ def _arrays(chunk: Chunk) -> dict[str, np.ndarray]:
 
 def _moved(fresh: Chunk, stored: ChunkFile) -> set[str]:
     new = _arrays(fresh)
-    with np.load(stored.file) as old:
-        blank = np.full(len(fresh.paths), np.nan)
-        return _differing(new, {k: old[k][: blank.size] if k in old else blank for k in new})
+    old = {k: stored.array(k)[: len(fresh.paths)] for k in new if k in stored.members}
+    return _differing(new, old)
 
 
 def _differing(new: dict[str, np.ndarray], old: dict[str, np.ndarray]) -> set[str]:

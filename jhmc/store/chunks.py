@@ -2,7 +2,10 @@
 
 import hashlib
 import io
+import os
 import re
+import struct
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +22,7 @@ EVENT = "event:"  # starts the name of a column that is true or false of each pa
 
 Columns = dict[str, Any]  # arrays with an entry for each path, at one horizon
 
+_ZIP_HEADER = 30  # bytes before a member's name; the last four are its length and the extras'
 _NAME = re.compile(r"(\d{10})-(\d{10})-([0-9a-f]{16})\.npz")
 
 
@@ -69,16 +73,28 @@ class ChunkFile:
 
     def read(self, horizon: int, names: Iterable[str]) -> Columns:
         """Those of `names` that it has."""
-        with np.load(self.file, allow_pickle=False) as arrays:
-            return {name: arrays[key] for name in names if (key := f"{name}.{horizon}") in arrays}
+        keys = {name: f"{name}.{horizon}" for name in names}
+        return {name: self.array(key) for name, key in keys.items() if key in self.members}
+
+    def array(self, key: str) -> Any:
+        """Straight from the file. np.load would copy it twice more, and check it a second time."""
+        with self.file.open("rb") as file:
+            file.seek(self.members[key] + _ZIP_HEADER - 4)
+            file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)  # its name and extras
+            return np.lib.format.read_array(file, allow_pickle=False)
+
+    @cached_property
+    def members(self) -> dict[str, int]:
+        """Where in the file each array is."""
+        with zipfile.ZipFile(self.file) as archive:
+            return {m.filename.removesuffix(".npy"): m.header_offset for m in archive.infolist()}
 
     @cached_property
     def contents(self) -> Contents:
-        with np.load(self.file, allow_pickle=False) as arrays:
-            columns = [name[:-2] for name in arrays if name.endswith(".0")]
-            if "outputs" not in arrays:  # format 1 stored all five parameters, or none
-                return Contents(columns, [name for name in PARAMETERS if name in columns], [])
-            return Contents(columns, arrays["outputs"].tolist(), arrays["reasons"].tolist())
+        columns = [name[:-2] for name in self.members if name.endswith(".0")]
+        if "outputs" not in self.members:  # format 1 stored all five parameters, or none
+            return Contents(columns, [name for name in PARAMETERS if name in columns], [])
+        return Contents(columns, self.array("outputs").tolist(), self.array("reasons").tolist())
 
 
 class Stored(NamedTuple):

@@ -4,11 +4,13 @@ import json
 import math
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from distributed import LocalCluster
 
 import jhmc
 from jhmc.estimators import registry
@@ -234,7 +236,7 @@ def test_changed_source_is_refused_by_name_and_one_method_can_be_redone(jhmc_cli
     assert "--redo mine" in error
     assert jhmc_cli(*command, "--redo", "mine")[0] == 0
     assert_same_export("run", jhmc.simulate("study.yaml", "clean"))
-    assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
+    assert all(path.stat().st_mtime_ns == made for path, made in kept.items())
     assert len(list(Path("run/chunks").iterdir())) == 2
 
 
@@ -322,6 +324,28 @@ print(len(set(run.sample().estimates["pid"]) - {{os.getpid()}}))
     assert int(subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT)) >= 1
     local = jhmc.load_plugin(files(LAW, **FIXED)[3]) and jhmc.simulate(study(120, **FIXED), "local")
     np.testing.assert_array_equal(exported("run")["intensity"], exported(local)["intensity"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_plugin_gives_the_same_numbers_on_one_core_on_two_on_dask_and_after_a_kill():
+    slow = PLUGIN.replace("    y = x", "    __import__('time').sleep(0.01)\n    y = x")
+    command = files(slow, mine=MINE, wrong_rho={"assume": {"rho": 0}})
+    command = *command, "--set", "paths=200", "--set", "model.y0=stationary"
+    killed = start(*command, "--workers", 1)
+    while not list(Path().glob("run/chunks/*/0*.npz")):
+        assert killed.poll() is None
+        time.sleep(0.01)
+    killed.kill()
+    killed.communicate()
+    assert jhmc.Run("run").sample(method="mine").done < 200
+    assert start(*command, "--workers", 1).wait() == 0
+    assert start(*command, "--workers", 2, "--out", "two").wait() == 0
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    with LocalCluster(n_workers=1, **options) as cluster:
+        sent = start(*command, "--scheduler", cluster.scheduler_address, "--out", "dask")
+        assert sent.wait() == 0, sent.communicate()
+    assert_same_export("run", "two")
+    assert_same_export("run", "dask")
 
 
 def test_a_dry_run_times_the_function_and_writes_nothing(jhmc_cli):

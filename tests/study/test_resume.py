@@ -132,6 +132,51 @@ def test_overwrite_replaces_only_what_jhmc_made():
     assert {path.name for path in Path("run").glob("[!.]*")} == {"chunks", "run.json", "notes.txt"}
 
 
+def test_an_old_run_goes_only_once_each_kind_of_new_job_has_a_chunk(monkeypatch):
+    jhmc.write_outputs(jhmc.simulate(config(), "run"))
+    before = snapshot()
+    with monkeypatch.context() as patch:
+        patch.setattr(integrals, "from_prices", lambda *given: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            jhmc.simulate(STUDY, "run", overwrite=True)
+    assert snapshot() == before
+    binomial = {"law": "scipy", "intensity": 1, "name": "binom", "arguments": {"n": 3, "p": 0.5}}
+    study = STUDY | {"jumps": binomial}
+    assert_same_export(jhmc.simulate(study, "run", overwrite=True), jhmc.simulate(study, "clean"))
+
+
+def test_export_replaces_its_own_file_and_no_other(jhmc_cli):
+    jhmc.simulate(config(), "run")
+    Path("prices.csv").write_text("Date,Close")
+    assert jhmc_cli("export", "run", "--out", "prices.csv")[0] == 2
+    assert Path("prices.csv").read_text() == "Date,Close"
+    assert jhmc_cli("export", "run", "--out", "prices.csv", "--overwrite")[0] == 0
+    jhmc.simulate(config(paths=300), "run")
+    assert jhmc_cli("export", "run", "--out", "prices.csv")[0] == 0
+    assert jhmc_cli("export", "run", "--out", chunks()[0], "--overwrite")[0] == 2
+
+
+def test_a_run_outlives_a_change_of_folder(monkeypatch):
+    run, home = jhmc.simulate(config(), "run"), Path.cwd()
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert {row.n for row in jhmc.table(run).rows} == {200}
+    assert jhmc.plot(run)[0].parent == home / "run"
+
+
+def test_naming_other_measures_redraws_nothing(jhmc_cli):
+    jhmc.simulate(config(), "run")
+    before = {path: path.stat().st_mtime_ns for path in chunks()}
+    Path("run.yaml").write_text(json.dumps(config(PAPER) | {"measures": ["rmse"]}))
+    assert jhmc_cli("simulate", "run.yaml", "--out", "run")[0] == 0
+    assert {line.split(",")[4] for line in Path("run/table.csv").read_text().splitlines()[1:]} == {
+        "rmse"
+    }
+    assert before == {path: path.stat().st_mtime_ns for path in chunks()}
+    with pytest.raises(jhmc.InputError, match="measures: unknown measure 'rms'"):
+        jhmc.simulate(config() | {"measures": "bias, rms"}, "run")
+
+
 def test_a_second_writer_is_refused(jhmc_cli):
     with locked(Path("run")):
         status, _, error = jhmc_cli("simulate", "subcritical", "--out", "run")
