@@ -16,14 +16,15 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
-from benchmarks.laplace import worst_laplace_error
+from benchmarks.laplace import log_laplace, worst_laplace_error
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array, Statistics
 from jhmc.sampling.gridfree.sampler import BLOCK, GridFree, sample_gridfree
 from jhmc.sampling.gridfree.steps import choose_steps
 from jhmc.sampling.integrals import from_gridfree
-from jhmc.sampling.streams import Role, stream
+from jhmc.sampling.streams import Role, starts, stream
 from jhmc.theory.mle import mle
 
 MAX_STANDARD_ERRORS = 4.5
@@ -36,15 +37,14 @@ SIZES = {
 class Case(NamedTuple):
     size: str
     F: float
-    start: float  # y0/θ
+    start: float | str  # y0/θ, or "stationary"
     kappa_T: Sequence[float]  # nested horizons
 
     @property
     def model(self) -> Model:
         size = SIZES[self.size]
-        return Model.model_validate(
-            size | {"feller_ratio": self.F, "y0": self.start * size["theta"]}
-        )
+        y0 = self.start if isinstance(self.start, str) else self.start * size["theta"]
+        return Model.model_validate(size | {"feller_ratio": self.F, "y0": y0})
 
     @property
     def horizons(self) -> list[float]:
@@ -53,7 +53,7 @@ class Case(NamedTuple):
     def __str__(self) -> str:
         lengths = [f"{length:g}" for length in self.kappa_T]
         shown = lengths if len(lengths) < 4 else [*lengths[:2], "…", lengths[-1]]
-        return f"{self.size} | {self.F:g} | {self.start:g} | {', '.join(shown)}"
+        return f"{self.size} | {self.F:g} | {self.start} | {', '.join(shown)}"
 
 
 CASES = [
@@ -82,6 +82,11 @@ CASES = [
     Case("paper", 5000, 10, [5]),
     Case("market", 5000, 10, [150]),
     Case("paper", 5000, 0.01, [1e5]),
+    Case("market", 1, "stationary", [0.02]),
+    Case("paper", 1, "stationary", [5, 50, 150]),
+    Case("market", 2, "stationary", [150]),
+    Case("paper", 50, "stationary", [5]),
+    Case("market", 5000, "stationary", [1]),
 ]
 CONTROL = Case("paper", 1, 0.5, [5])
 
@@ -92,8 +97,31 @@ class Verdict(NamedTuple):
     passed: bool
 
 
+def first_starts(model: Model, seed: int, paths: int) -> Array:
+    """Y_0 of a seed's first paths."""
+    blocks = math.ceil(paths / BLOCK)
+    return np.broadcast_to(starts(model, seed, range(blocks), BLOCK), blocks * BLOCK)[:paths]
+
+
 def statistics(model: Model, T: float, sample: Sequence[Array], seed: int) -> Statistics:
-    return Statistics(T, *from_gridfree(np.array([sample]), model, [T], seed, 0)[0])
+    Y_0 = first_starts(model, seed, len(sample[0]))
+    return Statistics(T, *from_gridfree(np.array([sample]), model, Y_0, [T], seed, 0)[0], Y_0)
+
+
+def worst_error_given_start(model: Model, s: Statistics) -> float:
+    """As `worst_laplace_error`, with each path held to the closed form for its own start."""
+    p, u = 1 / s.Y_T.std(), 1 / s.I1.std()
+    v = 1 / np.ptp(np.quantile(s.I2, [0.25, 0.75]))
+    knots = np.geomspace(s.Y_0.min(), s.Y_0.max(), 150)
+    models = [model.model_copy(update={"y0": float(y0)}) for y0 in knots]
+    errors = []
+    for point in [(p, 0, 0), (0, u, 0), (0, 0, v), (p, u, v)]:
+        exact = CubicSpline(
+            np.log(knots), [log_laplace(m, s.T, *map(float, point)) for m in models]
+        )
+        ratio = np.exp(-np.dot(point, [s.Y_T, s.I1, s.I2]) - exact(np.log(s.Y_0)))
+        errors.append(abs(ratio.mean() - 1) / ratio.std() * np.sqrt(len(ratio)))
+    return float(np.max(errors))
 
 
 def kolmogorov(a: Array, b: Array) -> float:
@@ -113,7 +141,10 @@ def judge(model: Model, T: float, sample: Sequence[Array], steps: int) -> Verdic
     ours, theirs = statistics(model, T, sample, seed=1), statistics(model, T, reference, seed=2)
     pairs = [(ours.D, theirs.D), *zip(mle(ours, model), mle(theirs, model), strict=True)]
     distance = float(np.max([kolmogorov(a, b) for a, b in pairs]))
-    laplace = worst_laplace_error(model, T, *sample)
+    if model.stationary:
+        laplace = worst_error_given_start(model, ours)
+    else:
+        laplace = worst_laplace_error(model, T, *sample)
     return Verdict(laplace, distance, laplace < MAX_STANDARD_ERRORS and distance < 3 / paths**0.5)
 
 
@@ -121,7 +152,10 @@ def check(case: Case, paths: int) -> Verdict:
     """The worst over a case's horizons."""
     model, horizons = case.model, case.horizons
     sampler = GridFree(model, horizons)
-    blocks = [sampler.draw(stream(1, Role.W, k)) for k in range(math.ceil(paths / BLOCK))]
+    blocks = [
+        sampler.draw(stream(1, Role.W, k), starts(model, 1, range(k, k + 1), BLOCK))
+        for k in range(math.ceil(paths / BLOCK))
+    ]
     samples = np.concatenate(blocks, axis=-1)[..., :paths]
     so_far = np.cumsum(choose_steps(model, horizons)).tolist()
     verdicts = [judge(model, *row) for row in zip(horizons, samples, so_far, strict=True)]

@@ -13,7 +13,8 @@ from benchmarks.gridfree_accuracy import (
     kolmogorov,
     statistics,
 )
-from jhmc.sampling.gridfree.sampler import inverse_gaussian, sample_gridfree
+from jhmc.sampling.gridfree.long_step import inverse_gaussian
+from jhmc.sampling.gridfree.sampler import sample_gridfree
 from jhmc.theory.mle import mle
 
 PATHS = 48_000
@@ -30,6 +31,8 @@ PATHS = 48_000
         Case("paper", 50, 0.5, [15_000]),
         Case("market", 5000, 1, [0.02]),
         Case("paper", 5000, 0.01, [20]),
+        Case("paper", 1, "stationary", [5]),
+        Case("market", 50, "stationary", [150]),
     ],
     ids=str,
 )
@@ -42,6 +45,13 @@ def test_a_grid_at_the_boundary_fails_both_checks():
     verdict = check_grid(CONTROL, PATHS, steps=100)
     assert verdict.laplace > MAX_STANDARD_ERRORS
     assert verdict.distance > 3 / PATHS**0.5
+
+
+def test_paths_with_the_starts_of_others_fail():
+    model, T = Case("paper", 2, "stationary", [2]).model, 4
+    assert (
+        judge(model, T, sample_gridfree(model, T, PATHS, seed=3), 8).laplace > MAX_STANDARD_ERRORS
+    )
 
 
 def test_one_step_of_middling_length_fails():

@@ -12,7 +12,7 @@ from jhmc.sampling.gridfree.bridge import Bridge
 from jhmc.sampling.gridfree.hartman_watson import log_theta
 from jhmc.sampling.gridfree.interpolation import interpolate
 from jhmc.sampling.gridfree.reach import zeta_range
-from jhmc.sampling.gridfree.tables import MAX_SCORE, Table
+from jhmc.sampling.gridfree.tables import MAX_SCORE, StepTable
 
 
 def yor(z, t):
@@ -66,7 +66,7 @@ def test_table_reproduces_the_bessel_bridge(nu, h, X, end):
 
     bridge = Bridge.over(h)
     zeta = math.log(X * end) / 2 + bridge.C
-    table = Table.build(nu, bridge, zeta - 7.3, zeta + 4.1)
+    table = StepTable.build(nu, bridge, zeta - 7.3, zeta + 4.1)
     score = np.linspace(-6.9, 6.9, 2001)
     weight = np.exp(-(score**2) / 2) / np.exp(-(score**2) / 2).sum()
     H, mean, variance = table.look_up(np.full_like(score, zeta), score)
@@ -104,7 +104,7 @@ def test_moments_keep_their_digits_where_y_hardly_moves():
 
 
 def test_a_draw_outside_the_table_is_nan_and_never_clipped():
-    table = Table.build(0, Bridge.over(1), -2, 2)
+    table = StepTable.build(0, Bridge.over(1), -2, 2)
     zeta = np.array([0, -2.001, 2.001, 0, 0, np.nan, -np.inf])
     score = np.array([0, 0, 0, MAX_SCORE + 0.001, -MAX_SCORE - 0.001, 0, 0])
     for column in table.look_up(zeta, score):
@@ -144,7 +144,7 @@ def test_a_wide_table_resolves_the_narrow_valley_of_the_moments(F, h):
     """For a large F, the moments dip over a width of 1/√F in ζ, just where Y settles."""
     bridge, rng = Bridge.over(h), np.random.default_rng(1)
     settled = math.log(2 * F) + bridge.C
-    table = Table.build(F - 1, bridge, settled - 6, settled + 2.3)
+    table = StepTable.build(F - 1, bridge, settled - 6, settled + 2.3)
     zeta = settled + rng.uniform(-2, 2, 2000) / math.sqrt(F)
     H, *moments = table.look_up(zeta, rng.standard_normal(2000))
     direct = bridge.level_moments(zeta, H, log_theta(zeta, np.log(H)))

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy.special import gammainccinv, gammaincinv
 
 from jhmc.errors import InputError
 from jhmc.model.parameters import Model
@@ -85,6 +86,15 @@ def test_whatever_is_accepted_draws_possible_paths(F, start, T, more, steps):
     assert (Y_T > 0).all()
     assert (horizons[:, None] ** 2 < I1 * I2).all()  # Cauchy–Schwarz
     assert (drawn[1, 1:] >= drawn[0, 1:]).all()
+
+
+@given(powers(0, 5), powers(-2, 6))
+def test_the_tables_reach_rare_stationary_starts(F, T):
+    assume(F / T <= 5e3)
+    stationary = Model(theta=2, kappa=0.5, mu=0, rho=0.5, feller_ratio=F, y0="stationary")
+    # The gamma law's quantiles at 1e-7 and 1 − 1e-7, which only a huge sample would reach.
+    Y_0 = np.repeat([gammaincinv(F, 1e-7), gammainccinv(F, 1e-7)], BLOCK // 2) * 2 / F
+    assert np.isfinite(GridFree(stationary, [T]).draw(stream(1, Role.W, 0), Y_0)).all()
 
 
 def test_block_k_comes_from_stream_k_so_more_paths_keep_the_first():

@@ -1,6 +1,5 @@
 """Draws of (Y_T, I1, I2) in a few long steps."""
 
-import math
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import NamedTuple
@@ -10,9 +9,8 @@ import numpy as np
 from jhmc.errors import InputError
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
-from jhmc.sampling.gridfree.bridge import Bridge
+from jhmc.sampling.gridfree.long_step import LongStep, StepNoise
 from jhmc.sampling.gridfree.steps import Stretch, as_X, plan
-from jhmc.sampling.gridfree.tables import Table
 from jhmc.sampling.streams import Role, starts, stream
 
 BLOCK = 8000  # paths drawn from one stream; changing it changes every result
@@ -61,7 +59,7 @@ class GridFree:
         alike: dict[str, list[Stretch]] = {}
         for stretch in stretches:
             alike.setdefault(_length_key(stretch), []).append(stretch)
-        built = {key: _Step(model.feller_ratio - 1, group) for key, group in alike.items()}
+        built = {key: _shared_step(model.feller_ratio, group) for key, group in alike.items()}
         self._route = [(built[_length_key(stretch)], stretch.steps) for stretch in stretches]
         self._model = model
         Y_per_X = model.theta / (2 * model.feller_ratio)
@@ -83,7 +81,8 @@ class GridFree:
         for row, (step, count) in zip(result, self._route, strict=True):
             for _ in range(count):
                 tick()  # lets a caller abandon a long block
-                root_X, A, H = step.take(root_X, rng)
+                noise = StepNoise.draw(rng, self._model.feller_ratio, BLOCK)
+                root_X, A, H = step.take(root_X, noise)
                 total_A += A
                 total_H += H
             row[0], row[1], row[2] = root_X**2, total_A, total_H
@@ -96,41 +95,7 @@ def _length_key(stretch: Stretch) -> str:
     return f"{stretch.h:.11e}"  # 0.3 − 0.2 and 0.1 share a table
 
 
-class _Step:
-    """One step, for all the stretches that have its length."""
-
-    def __init__(self, nu: float, stretches: list[Stretch]) -> None:
-        self.nu = nu
-        self.bridge = Bridge.over(stretches[0].h)
-        low, high = min(s.low for s in stretches), max(s.high for s in stretches)
-        self.table = Table.build(nu, self.bridge, low, high)
-
-    def take(self, root_X: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """From √X, draw √X′, then H given both ends, then A given all three."""
-        h, size = self.bridge.h, len(root_X)
-        # The draws of fixed cost come first, so that the cells of a sweep share them.
-        push, score, shock = rng.standard_normal((3, size))
-        coin = rng.random(size)
-
-        s = -math.expm1(-h)
-        radial = math.sqrt(s) * push + math.exp(-h / 2) * root_X
-        root_end = np.sqrt(radial**2 + s * _chi_squared(2 * self.nu + 1, size, rng))
-
-        zeta = np.log(root_X * root_end) + self.bridge.C
-        H, mean, variance = self.table.look_up(zeta, score)
-
-        more_mean, more_variance = self.bridge.tilt_moments(root_X, root_end)
-        excess = inverse_gaussian(mean + more_mean, variance + more_variance, shock, coin)
-        return root_end, h**2 / H + excess, H
-
-
-def _chi_squared(df: float, size: int, rng: np.random.Generator) -> Array:
-    # numpy's gamma sampler is several times slower at this shape, the critical case.
-    return rng.standard_normal(size) ** 2 if df == 1 else rng.chisquare(df, size)
-
-
-def inverse_gaussian(mean: Array, variance: Array, normal: Array, uniform: Array) -> Array:
-    """An inverse Gaussian draw. Unlike `Generator.wald`, it subtracts nothing."""
-    w = variance / 2 * (normal / mean) ** 2
-    q = 1 + w + np.sqrt(w * (w + 2))
-    return np.where(uniform * (1 + q) < q, mean / q, mean * q)
+def _shared_step(F: float, stretches: list[Stretch]) -> LongStep:
+    """One step for all the stretches that have its length."""
+    low, high = min(s.low for s in stretches), max(s.high for s in stretches)
+    return LongStep(F, stretches[0].h, low, high)

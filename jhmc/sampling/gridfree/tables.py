@@ -18,7 +18,7 @@ _NODES = 56  # values of H at which ϑ is evaluated, for each ζ
 _CELLS = 768  # over which the density of H is summed
 
 
-class Table:
+class StepTable:
     """log H and `Bridge.level_moments`, at evenly spaced ζ from `low` to `high`.
 
     For a large F each moment is close to a steep parabola in ζ, with its floor where Y settles.
@@ -33,12 +33,16 @@ class Table:
         self._values = fine.transpose(1, 0, 2).reshape(3, -1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, self._recipe  # the knots are several times smaller than the rows
+        return StepTable, self._recipe  # the knots are several times smaller than the rows
 
     @classmethod
-    def build(cls, nu: float, bridge: Bridge, low: float, high: float) -> "Table":
+    def build(
+        cls, nu: float, bridge: Bridge, low: float, high: float, coarseness: int = 1
+    ) -> "StepTable":
+        """Most of the work is ϑ. With a `coarseness` of n it is evaluated at n times fewer ζ."""
         # Interpolation errs by F times a power of the spacing.
-        zeta = np.linspace(low, high, max(40, math.ceil((high - low) * (1 + nu) ** (1 / 6) / 0.2)))
+        knots = max(40, math.ceil((high - low) * (1 + nu) ** (1 / 6) / 0.2))
+        zeta = np.linspace(low, high, knots // coarseness)
         rows = max(128, math.ceil((high - low) * (1 + nu) ** (1 / 4) / 0.08))
         return cls(low, high, _knots(nu, bridge, zeta), rows)
 
@@ -67,6 +71,9 @@ class Table:
 
         log_H, mean, variance = map(read, self._values)
         return np.exp(log_H), mean, variance
+
+
+Table = StepTable  # until tests/study/test_resume.py takes the new name
 
 
 def _blend(a: Array, b: Array, share: Array) -> Array:
