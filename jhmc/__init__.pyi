@@ -4,6 +4,8 @@ from .data.estimate import estimate as estimate
 from .data.estimate import estimate_files as estimate_files
 from .errors import InputError as InputError
 from .errors import RunError as RunError
+from .estimators.calibrated.inference import boundary_p_value as boundary_p_value
+from .estimators.calibrated.inference import calibrated_intervals as calibrated_intervals
 from .estimators.contract import Estimate as Estimate
 from .estimators.registry import estimator as estimator
 from .estimators.registry import load_plugin as load_plugin

@@ -1,0 +1,44 @@
+"""`estimator: calibrated`."""
+
+from typing import Any
+
+import numpy as np
+
+from jhmc.estimators.calibrated.inference import boundary_p_value, ends_and_estimates
+from jhmc.estimators.contract import Estimate, Estimator
+from jhmc.model.parameters import Known, Model
+from jhmc.model.statistics import Statistics
+
+
+def _estimates(s: Statistics, known: Known) -> dict[str, Estimate]:
+    low, value, high = ends_and_estimates(s, known)
+    return {
+        "theta": Estimate(value.theta, low=low.theta, high=high.theta),
+        "kappa": Estimate(value.kappa, low=low.kappa, high=high.kappa),
+        "mu": Estimate(value.mu, low=low.mu, high=high.mu),
+    }
+
+
+def _events(s: Statistics, known: Known, model: Model) -> dict[str, Any]:
+    return {"rejection_rate": np.less(boundary_p_value(s, known), 0.05)}
+
+
+def _refusal(model: Model) -> str | None:
+    if model.feller_ratio >= 1:
+        return None
+    return (
+        "the calibrated estimator needs a Feller ratio 2θκ/σ² of at least 1, since below that "
+        f"∫du/Y can be infinite, and this one is {model.feller_ratio:.13g}. Lower sigma"
+    )
+
+
+CALIBRATED = Estimator(
+    "calibrated",
+    _estimates,
+    sees="statistics",
+    refusal=_refusal,
+    events=_events,
+    unbounded=True,
+    seconds=lambda rows: 8e-6,
+    holds_gil=False,  # its time goes on numpy's loops, and threads share one set of tables
+)
