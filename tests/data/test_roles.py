@@ -58,6 +58,7 @@ def test_steps_fit_between_rows():
         ("log_return", LOG),
         ("Return (%)", 100 * SIMPLE),
         ("Return (%)", SIMPLE.map("{:.10%}".format, "ignore")),
+        ("Return", SIMPLE.map(lambda r: f"({-r:.10%})" if r < 0 else f"{r:.10%}", "ignore")),
         ("RET", SIMPLE.map("{:.10%}".format, "ignore")),
     ],
 )

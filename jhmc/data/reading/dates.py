@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jhmc.data.reading.table import MAX_CELL
 from jhmc.data.series import Timeline, Times
 from jhmc.errors import InputError
 
@@ -36,8 +35,13 @@ def read_dates(cells: Any, clock: Any, day_first: bool | None, refuse: Refuse) -
         dates = Timeline("dates", local, offsets)
     elif cells.dtype.kind in "fiu":
         dates = Timeline("dates", _from_numbers(cells.to_numpy(float, na_value=np.nan), refuse))
-    else:
+    elif clock is None:
         dates = _from_text(cells, day_first, refuse)
+    else:  # few days make up many rows
+        codes, days = cells.factorize(use_na_sentinel=False)
+        firsts = np.unique(codes, return_index=True)[1]
+        dates = _from_text(pd.Series(days), day_first, lambda i, why: refuse(firsts[i], why))
+        dates = dates.take(codes)
     if clock is None:
         return dates
     if clock.dtype.kind in "fiu":  # as 93000 or 930
@@ -77,7 +81,7 @@ def _from_numbers(values: Any, refuse: Refuse) -> Times:
 
 def _from_text(cells: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
     # Few days and few times of day make up many rows, so each is parsed once.
-    text = "\n".join(" ".join(str(c)[:MAX_CELL].split()) for c in cells.fillna("").tolist())
+    text = "\n".join([" ".join(str(cell).split()) for cell in cells.fillna("").tolist()])
     parts = pd.DataFrame(_DAY_AND_TIME.findall(text), dtype=object)
     times, offsets = _times_of_day(parts[1], refuse)
     return Timeline("dates", _days(parts[0], day_first, refuse) + times, offsets)

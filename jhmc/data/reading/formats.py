@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +99,7 @@ def _workbook(path: Path, file: str, wanted: str | None, decimal: str | None) ->
             book = CalamineWorkbook.from_filelike(stream)
         name = _sheet_name(book, file, wanted)
         rows = _sheet(book, name).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError) as error:
+    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(
             f"cannot read {file} as a workbook ({printable(error)}); save it again as .xlsx with "
             "no password, or end its name in .csv if it is text"
@@ -108,11 +107,15 @@ def _workbook(path: Path, file: str, wanted: str | None, decimal: str | None) ->
     if len(book.sheet_names) > 1:
         file = f"{file}, sheet {printable(name)!r}"
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [printable(cell[:MAX_CELL]) if isinstance(cell, str) else cell for cell in row]
-        for row in rows
-    )
+    csv.writer(text).writerows(map(_as_typed, row) for row in rows)
     return find_table(_gather([text.getvalue()], file), file, "row", decimal)
+
+
+def _as_typed(cell: Any) -> Any:
+    """Text on one line, and a whole number without the point that the reader gives it."""
+    if isinstance(cell, str):
+        return printable(cell[:MAX_CELL])
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
 def _check_unpacked(path: Path, file: str) -> None:
@@ -178,7 +181,9 @@ def _parquet(path: Path, file: str) -> FileTable:
         # A text that repeats is stored once, and must stay so.
         texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
         frame = pd.read_parquet(path, engine="pyarrow", read_dictionary=texts)
-    except ArrowException as error:
+    except InputError:
+        raise
+    except (ArrowException, ValueError, KeyError) as error:  # the last two, of damaged names
         raise InputError(
             f"cannot read {file} as Parquet ({printable(error)}); write it again"
         ) from None
@@ -189,7 +194,7 @@ def _parquet(path: Path, file: str) -> FileTable:
     for number, (name, cells) in enumerate(frame.reset_index(drop=True).items(), 1):
         parts = name if isinstance(name, tuple) else (name,)
         labels = tuple(text for part in parts if (text := printable(str(part)[:MAX_CELL])))
-        column = Column(number, labels, cells)
-        plain = cells.dtype.kind in "fiuM"
-        columns.append(column if plain else replace(column, cells=cells.astype(object)))
+        if cells.dtype.kind not in "fiuM":
+            cells = cells.map(lambda cell: str(cell)[:MAX_CELL], "ignore").astype(object)
+        columns.append(Column(number, labels, cells))
     return FileTable(file, columns, np.arange(1, len(frame) + 1))

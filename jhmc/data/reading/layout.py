@@ -49,7 +49,10 @@ def find_table(text: CsvText, file: str, row_word: str, decimal: str | None) -> 
     body.truncate(body.seek(0, io.SEEK_END) - len("".join(below).encode(errors="replace")))
     body.seek(len("".join(head[:start]).encode(errors="replace")))
     stamps = [i for i, cell in enumerate(rows[start]) if _STAMP.fullmatch(cell)]
-    frame = _parse(body, separator, decimal or ".", width, stamps, start, file)
+    marks = decimal or (",." if separator == ";" else ".,")
+    # pandas is much faster with the right mark. With the wrong one it leaves the cells as text.
+    mark = decimal or (marks[0] if any("," in cell for cell in rows[start]) else ".")
+    frame = _parse(body, separator, mark, width, stamps, start, file)
     lines = np.arange(start + 1, start + 1 + len(frame))
     footer = np.flatnonzero([any(_cells(line, separator)) for line in below])
     footer += start + 1 + len(frame)
@@ -65,7 +68,6 @@ def find_table(text: CsvText, file: str, row_word: str, decimal: str | None) -> 
         blank = [i for i in empty if not written[start + i].strip()]
         frame, lines = frame.drop(index=blank).reset_index(drop=True), np.delete(lines, blank)
     columns = [Column(i + 1, labels[i], frame[i]) for i in range(named)]
-    marks = decimal or (",." if separator == ";" else ".,")
     return FileTable(file, columns, lines, row_word, footer, marks)
 
 

@@ -1,15 +1,15 @@
-"""Reading a column of numbers as spreadsheets write them: 1,234.5 or 1.234,5 or $12 or 4%."""
+"""Reading a column of numbers as spreadsheets write them: 1,234.5 or 1.234,5 or $12 or (4%)."""
 
 import re
 
 import numpy as np
 
-from jhmc.data.reading.table import MAX_CELL, MISSING, Column, FileTable
+from jhmc.data.reading.table import MISSING, Column, FileTable
 from jhmc.data.series import Source
 from jhmc.model.statistics import Array
 
 _NO_VALUE = {"", "null", "nan", "na", "n/a", "#n/a", *(text.lower() for text in MISSING)}
-_PLAIN = str.maketrans("−", "-", "$€£¥")
+_PLAIN = str.maketrans("−(", "--", ")$€£¥")  # accounts write −1.5 as (1.5)
 
 
 def _form(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -25,9 +25,7 @@ def read_numbers(table: FileTable, column: Column, source: Source) -> Array:
     if column.numeric:
         return column.cells.to_numpy(float, na_value=np.nan)
     codes, distinct = column.cells.factorize()
-    cells = [
-        str(cell).strip()[:MAX_CELL].translate(_PLAIN).strip().lower() for cell in distinct.tolist()
-    ]
+    cells = [str(cell).translate(_PLAIN).strip().lower() for cell in distinct.tolist()]
     bare = ["0" if cell in _NO_VALUE else cell.removesuffix("%").rstrip() for cell in cells]
 
     # One decimal mark must fit the whole column. Both fit 1,234.
