@@ -1,6 +1,6 @@
 """What whole studies cost beyond their samplers: overhead, Dask's rate, memory and scaling.
 
-Run: python -m benchmarks.studies [sweep] [dask] [memory]
+Run: python -m benchmarks.studies [sweep] [plugins] [dask] [memory]
 """
 
 import contextlib
@@ -10,11 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import jhmc
+from benchmarks.plain import best
+from jhmc.config.load import load_study
 
 PEAK = """
 import resource, sys
@@ -43,6 +46,40 @@ def sweep():
     inside = jhmc.Run("sweep").manifest.sittings[-1]["sampler_seconds"]
     print(f"200 cells of {inside / 200:.2f} s on two cores: {wall:.1f} s,", end=" ")
     print(f"{1 - inside / 2 / wall:.1%} of it outside the samplers")
+
+
+def plugins():
+    """A study with functions that do nothing, over drawing its paths alone, on one core."""
+    model = {"theta": 0.05, "kappa": 3, "mu": 0.05, "sigma": 0.35, "rho": -0.6}
+    print("| Paths | One function | Five |\n|---|--:|--:|")
+    for name, method, T, paths in [
+        ("20 years of daily rows", {"observe": "data", "every": "1/252"}, 20, 8000),
+        ("5 years of weekly rows", {"observe": "data", "every": "1/52"}, 5, 40_000),
+        ("Statistics of 30,000 steps", {"dt": 0.001}, 30, 8000),
+        ("Grid-free statistics", {}, 20, 200_000),
+    ]:
+        own = [method | {"estimator": nothing, "options": {"k": k}} for k in range(5)]
+        study = {"model": model, "horizons": T, "paths": paths, "seed": 1}
+        one, five = (study | {"methods": dict(zip("abcde", own[:k], strict=False))} for k in (1, 5))
+        t = best({"draw": partial(draw, one), "one": partial(run, one), "five": partial(run, five)})
+        print(f"| {name} | {t['one'] / t['draw']:.2f} | {t['five'] / t['draw']:.2f} |")
+
+
+def nothing(x, known, k):
+    return {"theta": 0.0}
+
+
+def draw(config):
+    study = load_study(config)
+    job = study.jobs(*study.cells)["a"]
+    sampler = job.sampler.using("numba").ready()
+    for _ in job.observer.record(sampler, range(config["paths"]), lambda: None):
+        continue
+
+
+def run(config):
+    with tempfile.TemporaryDirectory() as folder:
+        jhmc.simulate(config, folder, workers=1, engine="numba")
 
 
 def dask():
@@ -75,7 +112,7 @@ def memory():
     for line, values in [
         ("simulate subcritical --engine numpy --set horizons=", (300, 3000)),
         ("simulate jumps --set horizons=", (300, 3000)),
-        ("simulate market --set paths=", (2000, 20_000)),
+        ("simulate market --set paths=", (10, 100)),
     ]:
         peaks = [command(f"{line}{value} --overwrite")[1] for value in values]
         print(f"{line}{values}: {peaks[0]:.0f} MB and {peaks[1]:.0f} MB")
@@ -88,6 +125,6 @@ def row(name, results):
 if __name__ == "__main__":
     os.environ["PYTHONPATH"] = str(Path(jhmc.__file__).parents[1])
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for part in (sweep, dask, memory):
+        for part in (sweep, plugins, dask, memory):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part()

@@ -25,13 +25,16 @@ _EXAMPLE = '{"kappa": 3.9, "theta": jhmc.Estimate(0.04, se=0.01)}'
 
 def as_columns(result: Any, estimator: str, paths: int | None) -> dict[str, Any]:
     """Each value that is not withheld, and its parts: floats, or for `paths` paths arrays."""
-    if not isinstance(result, Mapping) or not 0 < len(result) <= MAX_OUTPUTS:
+    if not isinstance(result, (dict, Mapping)) or not 0 < len(result) <= MAX_OUTPUTS:
         raise InputError(
             f"estimator {estimator} returned {_kind(result)}; expected a dict from 1 to "
             f"{MAX_OUTPUTS} names to numbers, such as {_EXAMPLE}"
         )
     columns = {}
     for name, given in result.items():
+        if paths is None and isinstance(given, float):  # the usual case, on every path
+            columns[name] = given
+            continue
         value, se, low, high = given if isinstance(given, Estimate) else (given, None, None, None)
         if value is None:
             continue
@@ -76,8 +79,6 @@ def check_name(name: Any, estimator: str) -> None:
 
 
 def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
-    if paths is None and isinstance(value, float):
-        return value
     try:
         # A tuple is more likely (value, se) than one number for each of two paths.
         array = np.asarray(None if isinstance(value, tuple) else value)

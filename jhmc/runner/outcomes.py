@@ -62,8 +62,9 @@ class Outcomes:
 
     def _add_one(self, h: int, path: int, x: Any, Y_0: float) -> None:
         at = h, path - self.paths.start
+        known = self._known if self._known.y0 == Y_0 else self._known._replace(y0=Y_0)
         try:
-            result = self._call(x, self._known._replace(y0=Y_0), path)
+            result = self._call(x, known, path)
         except (Exception, SystemExit) as error:
             return self._raised(at, error)
         columns = self._checked(result, None)

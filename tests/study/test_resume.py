@@ -14,7 +14,7 @@ import pytest
 import jhmc
 from jhmc.runner import probe
 from jhmc.sampling import integrals
-from jhmc.sampling.gridfree.tables import Table
+from jhmc.sampling.gridfree.tables import StepTable
 from jhmc.store.lock import locked
 from tests.support import ENVIRONMENT, GRID, PAPER, assert_same_export, config, exported, start
 
@@ -41,8 +41,8 @@ def test_workers_do_not_change_a_path():
 
 
 def test_tables_are_built_once_for_a_cell(monkeypatch):
-    built, build = [], Table.build
-    monkeypatch.setattr(Table, "build", lambda *given: built.append(given) or build(*given))
+    built, build = [], StepTable.build
+    monkeypatch.setattr(StepTable, "build", lambda *given: built.append(given) or build(*given))
     jhmc.simulate(config(horizons=300, paths=600_000, free={}), "run", workers=2)
     assert len(built) == 1 < len(chunks())
 

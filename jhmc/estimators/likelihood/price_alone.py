@@ -12,9 +12,9 @@ from jhmc.estimators.likelihood.hidden import HiddenLikelihood, Periods, Smoothe
 from jhmc.estimators.likelihood.intervals import Answers
 from jhmc.estimators.likelihood.parameters import Parameters
 from jhmc.estimators.likelihood.periods import Prepared, prepare
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, NoJumps, Observations, States
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, Observations, States
 from jhmc.estimators.likelihood.search import Maximum
-from jhmc.estimators.likelihood.steps import Steps, rough_variance
+from jhmc.estimators.likelihood.steps import Steps
 from jhmc.estimators.likelihood.transition import jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
 from jhmc.theory.intervals import Z95
@@ -33,7 +33,7 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
         return replace(fit, findings=[findings.FAILED, *findings.price_alone(fit, answers)])
 
     solve.give_model(answers, top)
-    if findings.SAYS_NOTHING == answers.withheld.get("kappa"):
+    if answers.withheld.get("kappa") == findings.SAYS_NOTHING:
         answers.withhold(findings.STEADY, "sigma", "rho", "feller_ratio")
     p = top.objective.space.at(top.x)
     if likelihood.lay_out(p).coarse > 1.5:
