@@ -72,7 +72,7 @@ class Method(Block):
         for key in ("every", "i3", "noise"):
             if getattr(self, key) is not None and key not in observer.keys:
                 others = [f"`observe: {name}`" for name, o in OBSERVERS.items() if key in o.keys]
-                raise KeyProblem(key, f"is only for {' and '.join(others)}")
+                raise KeyProblem(key, f"is only for {' or '.join(others)}")
         if "every" in observer.keys and self.every is None:
             raise KeyProblem("every", "missing; give the time between observations, such as 1/252")
         if self.on_grid and self.dt is None and self.every is None:

@@ -13,13 +13,25 @@ from jhmc.estimators.registry import from_users_frame, summary
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import PARAMETERS, Model
 from jhmc.model.statistics import STATISTICS
+from jhmc.text import printable
 from jhmc.theory.intervals import Z95
 
 PARTS = ("_se", "_low", "_high")  # an output's further columns, after its name
 MAX_OUTPUTS = 200
 MAX_NAME = 60
 
-_TAKEN = {"method", "T", "path", "status", "reason", "seed", "paths", "Y_0", *STATISTICS}
+_TAKEN = {
+    "method",
+    "T",
+    "path",
+    "status",
+    "reason",
+    "seed",
+    "paths",
+    "horizons",
+    "Y_0",
+    *STATISTICS,
+}
 _EXAMPLE = '{"kappa": 3.9, "theta": jhmc.Estimate(0.04, se=0.01)}'
 
 
@@ -79,6 +91,8 @@ def check_name(name: Any, estimator: str) -> None:
 
 
 def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
+    if hasattr(value, "filled"):  # a masked array, whose mask np.asarray would drop
+        value = value.astype(float).filled(np.nan)
     try:
         # A tuple is more likely (value, se) than one number for each of two paths.
         array = np.asarray(None if isinstance(value, tuple) else value)
@@ -103,7 +117,7 @@ def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
 def _kind(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with the shape {value.shape}"
-    return "None" if value is None else f"{type(value).__name__} {value!r:.40}"
+    return "None" if value is None else printable(f"{type(value).__name__} {value!r:.40}")
 
 
 def truths(estimator: Estimator, model: Model, jumps: JumpLaw | None) -> dict[str, float]:

@@ -89,7 +89,7 @@ def as_estimator(function: Function) -> Estimator:
     if not callable(function):
         raise InputError("@jhmc.estimator takes a function, and its truths as truths={...}")
     named = getattr(function, "func", function)  # as a functools.partial has
-    name = getattr(named, "__name__", type(named).__name__)
+    name = getattr(named, "__name__", type(named).__name__).strip("<>")
     if name in built_in_names():
         raise InputError(f"{name} is a built-in estimator's name; call your function otherwise")
     return Estimator(name, function)

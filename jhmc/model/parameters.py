@@ -18,6 +18,8 @@ Scale = Annotated[Number, Field(ge=1e-12, le=1e12)]
 def _start(value: Any) -> Any:
     if isinstance(value, str) and value.strip().lower() == "stationary":
         return "stationary"
+    if isinstance(value, str) and value.isalpha() and len(value) > 2:  # longer than e and pi
+        raise ValueError(f"{value!r} is neither a number nor `stationary`")
     return _scale().validate_python(value)
 
 

@@ -19,6 +19,7 @@ from jhmc.model.status import Status
 from jhmc.sampling.observers import View
 from jhmc.sampling.streams import Role, stream
 from jhmc.store.chunks import EVENT, Chunk
+from jhmc.theory.mle import Drift
 
 # Paths of `Statistics` that share a generator. It divides every sampler's block, so that such a
 # group is always whole, and no number depends on the chunks. Changing it changes those numbers.
@@ -129,7 +130,8 @@ class Outcomes:
         if self._takes_rng:
             options[RNG] = stream(self.job.seed, Role.ESTIMATOR, path)
         with self._turn:
-            return self.estimator.function(x, known, **options)
+            result = self.estimator.function(x, known, **options)
+        return result._asdict() if isinstance(result, Drift) else result  # as `jhmc.mle` gives
 
     def _checked(self, result: Any, paths: int | None) -> dict[str, Any]:
         columns = as_columns(result, self.estimator.name, paths)

@@ -180,6 +180,16 @@ def test_an_exception_or_a_nan_fails_its_own_path_alone(method):
     assert (row["n"], row["flags"]) == ((expected == "ok").sum(), "survivors not_finite raised")
 
 
+def test_a_masked_value_fails_its_path_and_the_mle_can_be_returned_as_it_is():
+    masked = run_of(lambda x, known: {"Y": np.ma.masked_less(x.Y_T, 0.04)}, {}).sample()
+    assert masked.failed == (masked.statistics().Y_T < 0.04).sum() > 0
+    assert run_of(lambda x, known: jhmc.mle(x, known), {}).sample().outputs == [
+        "theta",
+        "kappa",
+        "mu",
+    ]
+
+
 def test_none_withholds_one_output_and_keeps_the_path():
     run = run_of(lambda x, known: {"theta": 1, "kappa": 2 if x.variance[-1] > 0.04 else None})
     theta, kappa = (row.n for row in jhmc.table(run, "bias").rows)
