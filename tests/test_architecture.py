@@ -9,6 +9,7 @@ LAYERS = [
     "errors",
     "files",
     "text",
+    "typeset",
     "compiling",
     "model",
     "theory",

@@ -1,0 +1,274 @@
+"""A table as LaTeX that fits a plain `article`, with only amsmath, booktabs and longtable.
+
+Those packages cannot scale a table, so its width is estimated here, in widths of a digit.
+"""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from jhmc.typeset.maths import GREEK
+from jhmc.typeset.numbers import Entry
+from jhmc.typeset.tabular import Tabular, widened
+from jhmc.typeset.words import Symbol, Text, plain, spans
+
+_NEEDS = r"% Needs \usepackage{amsmath, booktabs, longtable}"
+_DIGIT = 0.5  # em
+_GAP = 1.6  # between columns: twice the \tabcolsep that is set below
+_PAGE = 44  # lines of a table, with its caption and notes, that a page is sure to hold
+_UNBROKEN = 34  # lines: a longer group of rows may run over a page's end
+
+_ESCAPES = str.maketrans(
+    {
+        **{c: f"\\{c}" for c in "&%$#_{}"},
+        **{letter: f"$\\{name}$" for letter, name in GREEK.items()},
+        **{c: f"{{{c}}}" for c in "[]*"},  # else read as arguments of the \\ before them
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "␣": r"\textvisiblespace{}",
+        "−": "$-$",
+        "–": "--",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+        "≈": r"$\approx$",
+        "∞": r"$\infty$",
+        "√": r"$\surd$",
+        "∫": r"$\int$",
+        "·": r"$\cdot$",
+        "±": r"$\pm$",
+        "²": "$^2$",
+    }
+)
+# Computer Modern's, rounded up. Any other character counts as a capital.
+_WIDTHS = {
+    **dict.fromkeys("0123456789acegozvxyk$*/θλρ²₀†‡ᵃᵇᶜᵈᵉᶠᵍʰ", 1.05),
+    **dict.fromkeys("0123456789", 1.0),
+    **dict.fromkeys("bdhnpquκμσ", 1.2),
+    **dict.fromkeys(".,:;'!il[]|", 0.56),
+    **dict.fromkeys(" fjrst()I-_", 0.8),
+    **dict.fromkeys("mMW%", 2.1),
+}
+
+
+class _Style(NamedTuple):
+    size: str
+    room: float  # the line's width, in whichever of 10, 11 and 12 pt has the least
+    below: bool  # errors go under their values
+
+
+_STYLES = [
+    _Style(size, room, below)
+    for below in (False, True)
+    for size, room in ((r"\small", 71), (r"\footnotesize", 77.5))
+]
+
+
+def as_latex(table: Tabular) -> str:
+    """A float, or a longtable if it is longer than a page. All its parts have one number."""
+    style, parts = _fitted(table)
+    caption = rf"\caption{{{_escaped(table.caption)}}}"
+    caption += rf"\label{{{table.label}}}" * bool(table.label)
+    notes = [rf"\noindent {_escaped(note)}\par" for note in table.notes]
+    words = sum(len(plain(text)) // 70 + 1 for text in (table.caption, *table.notes))
+    height = sum(len(p.cells) * (1 + style.below) + len(p.head[0]) + 2 for p in parts)
+    if words + height <= _PAGE:
+        lines = [r"\begin{table}[htbp]", r"\centering\setlength{\belowcaptionskip}{6pt}", caption]
+        lines += [_set_up(style), "\n\\par\\medskip\n".join(_tabular(p, style) for p in parts)]
+        if notes:
+            lines += [r"\par\smallskip", *_parbox(r"\linewidth", notes)]
+        lines.append(r"\end{table}")
+    else:
+        lines = [r"\begingroup", _set_up(style), r"\setlength{\LTcapwidth}{\linewidth}"]
+        for i, part in enumerate(parts):
+            lines += [r"\addtocounter{table}{-1}"] * bool(i)
+            lines += _longtable(part, style, "" if i else caption, notes * (part is parts[-1]))
+        lines.append(r"\endgroup")
+    return _file(table, lines)
+
+
+def as_tabular(table: Tabular) -> str:
+    """With no float or caption, for a document's own. The notes are its last row."""
+    style, parts = _fitted(table)
+    notes = [rf"\noindent {_escaped(note)}\par" for note in table.notes]
+    bodies = [_tabular(part, style, notes * (part is parts[-1])) for part in parts]
+    return _file(table, [f"{{{_set_up(style)}%", "\n\\par\\medskip\\noindent\n".join(bodies) + "}"])
+
+
+def fits_page(table: Tabular) -> bool:
+    return _fits(table, _STYLES[-1])
+
+
+def _file(table: Tabular, lines: list[str]) -> str:
+    source = [f"% {plain(table.source)}"] * bool(table.source)
+    return "\n".join([_NEEDS, *source, *lines]) + "\n"
+
+
+def _set_up(style: _Style) -> str:
+    return rf"{style.size}\setlength{{\tabcolsep}}{{{_GAP * _DIGIT / 2:g}em}}"
+
+
+def _parbox(width: str, notes: list[str]) -> list[str]:
+    return [rf"\parbox[t]{{{width}}}{{\footnotesize\raggedright", *notes, "}"]
+
+
+def _tabular(table: Tabular, style: _Style, notes: list[str] | None = None) -> str:
+    lines = [rf"\begin{{tabular}}{{{_columns(table)}}}", *_header(table)]
+    lines += [*_body(table, style, breaks=False), r"\bottomrule"]
+    if notes:
+        width = f"{max(0.9 * _DIGIT * _width(table, style.below), 16):.1f}em"
+        lines += _across(table, "l", _parbox(width, notes))
+    return "\n".join([*lines, r"\end{tabular}"])
+
+
+def _longtable(table: Tabular, style: _Style, caption: str, notes: list[str]) -> list[str]:
+    continued, header = r"\caption[]{(continued)}", _header(table)
+    return [
+        rf"\begin{{longtable}}{{{_columns(table)}}}",
+        *(rf"{caption or continued} \\", *header, r"\endfirsthead"),
+        *(rf"{continued} \\", *header, r"\endhead"),
+        *(r"\bottomrule", r"\endfoot", r"\bottomrule"),
+        *(_across(table, "c", _parbox(r"\linewidth", notes)) if notes else ()),
+        r"\endlastfoot",
+        *_body(table, style, breaks=True),
+        r"\end{longtable}",
+    ]
+
+
+def _across(table: Tabular, side: str, lines: list[str]) -> list[str]:
+    """A row that takes no part in the columns' widths."""
+    count = len(table.stub) + len(table.head)
+    start = rf"\addlinespace\multicolumn{{{count}}}{{@{{}}{side}@{{}}}}{{\makebox[0pt][{side}]{{%"
+    return [start, *lines[:-1], lines[-1] + r"}} \\"]
+
+
+def _columns(table: Tabular) -> str:
+    """Flush right with one precision, which aligns decimal points, and with room for what hangs."""
+    hangs = (_hang(table.column(j)) for j in range(len(table.head)))
+    data = (rf"r@{{\hspace{{{(hang + _GAP) * _DIGIT:.2f}em}}}}" if hang else "r" for hang in hangs)
+    return "l" * len(table.stub) + "".join(data)
+
+
+def _header(table: Tabular) -> list[str]:
+    header, lines, first = table.header(), [r"\toprule"], len(table.stub) + 1
+    for headings in header:
+        last = headings is header[-1]
+        stub = [_escaped(text) * last for text in table.stub]
+        cells = [rf"\multicolumn{{{len(span)}}}{{c}}{{{_escaped(x)}}}" for x, span in headings]
+        rules = (rf"\cmidrule(lr){{{span[0] + first}-{span[-1] + first}}}" for _, span in headings)
+        lines += [" & ".join(stub + cells) + r" \\", r"\midrule" if last else " ".join(rules)]
+    return lines
+
+
+def _body(table: Tabular, style: _Style, breaks: bool) -> list[str]:
+    columns = [_column(table.column(j), style.below) for j in range(len(table.head))]
+    repeats, depth = table.repeats(), _depth_of_breaks(table, style)
+    grouped, blank, lines = any(repeats), [""] * len(table.stub), []
+    for i, (labels, *cells) in enumerate(zip(table.shown_labels(), *columns, strict=True)):
+        if i and grouped and repeats[i] < max(len(labels) - 1 - style.below, 1):
+            lines.append(r"\addlinespace" + "[0.25em]" * bool(repeats[i]))
+        first, *others = zip(*cells, strict=True)
+        own = [[*map(_escaped, labels), *first], *([*blank, *row] for row in others if any(row))]
+        goes_on = i + 1 < len(repeats) and repeats[i + 1] > depth
+        for row in own:
+            held = breaks and (goes_on or row is not own[-1])
+            lines.append(" & ".join(row) + r" \\" + "*" * held)
+    return lines
+
+
+def _depth_of_breaks(table: Tabular, style: _Style) -> int:
+    """A page ends only where one of the labels up to this one changes."""
+    repeats = table.repeats()
+    for depth in range(len(table.stub)):
+        starts = [i for i, count in enumerate(repeats) if count <= depth] + [len(repeats)]
+        if max(b - a for a, b in pairwise(starts)) * (1 + style.below) <= _UNBROKEN:
+            return depth
+    return len(table.stub)
+
+
+def _column(cells: list[Entry | Text], below: bool) -> list[list[str]]:
+    """Each cell's lines."""
+    longest = max((cell.error for cell in cells if isinstance(cell, Entry)), key=len, default="")
+    found = []
+    for cell in cells:
+        if not isinstance(cell, Entry):
+            found.append([_escaped(cell), ""][: 1 + below])
+            continue
+        value, error = _number(cell.value), _number(cell.error)
+        marks = rf"\rlap{{{_escaped(cell.marks)}}}" * bool(cell.marks)
+        if below:
+            found.append([f"${value}${marks}", rf"$({error}$\rlap{{)}}" * bool(error)])
+        elif error:
+            pad = "0" * (len(longest) - len(cell.error))
+            found.append(
+                [rf"${value}\ " + rf"\phantom{{{pad}}}" * bool(pad) + f"({error})${marks}"]
+            )
+        else:
+            room = rf"\phantom{{$\ ({_number(longest)})$}}" * bool(longest)
+            found.append([f"${value}${marks}{room}"])
+    return found
+
+
+def _number(text: str) -> str:
+    text = re.sub(r"e(-?\d+)$", r"{\\times}10^{\1}", text)
+    return text.replace("∞", r"\infty").replace("–", r"\text{--}")
+
+
+def _escaped(text: Text) -> str:
+    parts = []
+    for span in spans(text):
+        if isinstance(span, Symbol) and span.math:
+            parts.append(f"${span.typeset}$")
+        else:
+            words = span.typeset if isinstance(span, Symbol) else span
+            parts.append(re.sub(r"-(?=-)", "-{}", words).translate(_ESCAPES))
+    return "".join(parts)
+
+
+def _fitted(table: Tabular) -> tuple[_Style, list[Tabular]]:
+    for style in _STYLES:
+        if _fits(table, style):
+            return style, [table]
+    style = _STYLES[-1]
+    return style, list(table.parts(lambda part: _fits(part, style)))
+
+
+def _fits(table: Tabular, style: _Style) -> bool:
+    return _width(table, style.below) <= style.room
+
+
+def _width(table: Tabular, below: bool) -> float:
+    natural = [_column_width(table.column(j), below) for j in range(len(table.head))]
+    labels = [max(map(_size, {*texts})) for texts in zip(table.stub, *table.labels, strict=True)]
+    return sum(width + _GAP for width in labels + widened(natural, table.header(), _size, _GAP))
+
+
+def _column_width(cells: list[Entry | Text], below: bool) -> float:
+    def number(text: str) -> float:
+        return _size(text) + 0.8 * text.count("-") + 2.5 * text.count("e")  # a minus, and ×10
+
+    entries = [cell for cell in cells if isinstance(cell, Entry)]
+    value = max((number(e.value) for e in entries), default=0)
+    error = max((number(f"({e.error}") for e in entries if e.error), default=0)
+    numbers = max(value, error) if below else value + error + _size(" )") * bool(error)
+    hang = _hang(cells)
+    words = (_size(cell) for cell in cells if not isinstance(cell, Entry))
+    return max([numbers, *words]) + hang + _GAP / 2 * bool(hang)
+
+
+def _hang(cells: list[Entry | Text]) -> float:
+    """The room for marks, beyond what the gap between columns can spare."""
+    marks = max((len(plain(cell.marks)) for cell in cells if isinstance(cell, Entry)), default=0)
+    return 0.9 * max(marks - 1, 0)
+
+
+def _size(text: Text) -> float:
+    size = 0.0
+    for span in spans(text):
+        if isinstance(span, Symbol):  # a command sets about one character, and braces none
+            span = re.sub(r"[{}_^]", "", re.sub(r"\\[A-Za-z]+", "n", span.typeset))
+        size += sum(_WIDTHS.get(c, 1.6) for c in span)
+    return size
