@@ -95,8 +95,13 @@ class Result(Prepared):
                 f"a volatility of {math.sqrt(now.value):.1%}."
             )
         if ahead := self.expected_volatility:
-            each = ", ".join(f"{value:.1%} over a {span}" for span, value in ahead.items())
-            sentences.append(f"Expected volatility from then, annualised and with jumps: {each}.")
+            each = ", ".join(f"{value:.1%} over the next {span}" for span, value in ahead.items())
+            sentence = f"The price's expected volatility, annualised and with jumps, is {each}."
+            if abs((scale := self.fit.diagnostics.get("scale", 1)) - 1) > 0.05:
+                sentence += (
+                    f" That allows for its moving {scale:.2g} times as much as the variance says."
+                )
+            sentences.append(sentence)
         return sentences
 
     def _rows(self) -> list[tuple[str, ...]]:

@@ -89,7 +89,7 @@ def _jumps(result: Result) -> Iterator[str]:
     if total:
         largest = np.sort(np.argsort(-abs(fit.jump_sizes))[:MAX_JUMPS])
         which = f" The {MAX_JUMPS} largest:" if total > MAX_JUMPS else ""
-        yield f"A price jump is more likely than not in {_count(total, 'step')}.{which}"
+        yield f"{_count(total, 'price jump')} found, with a probability over one half.{which}"
         title = "date" if result.timeline.kind == "dates" else "time"
         yield f"  {title:<20}{'jump in log S':>14}{'whole move':>12}"
         log_price = result.observations.log_price

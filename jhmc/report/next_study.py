@@ -3,82 +3,93 @@
 from os import PathLike
 from pathlib import Path
 
+from jhmc import compiling
 from jhmc.data.result import Result, fraction
 from jhmc.errors import InputError
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, TRADING_DAYS
 from jhmc.files import write_text
-from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.model.parameters import PARAMETERS
 from jhmc.report.estimate import check_suffix
-from jhmc.sampling.schemes import closest_to_exact
 from jhmc.text import wrap
 
-MIN_JUMPS = 5  # fewer may all be false alarms
-PATHS = 1000
-
-
-def study_config(result: Result) -> str:
-    """The YAML of a study that applies the same estimator to data simulated at the estimates."""
-    if missing := [name for name in PARAMETERS if name not in result.estimates]:
-        raise InputError(
-            f"no config was written, since it needs {', '.join(missing)}: "
-            f"{result.fit.withheld[missing[0]]}"
-        )
-    values = {name: float(f"{result.estimates[name].value:.6g}") for name in PARAMETERS}
-    if min(values["theta"], values["kappa"]) <= 0 or abs(values["rho"]) >= 1:
-        raise InputError(
-            "no config was written, since the model needs θ > 0, κ > 0 and |ρ| < 1, and the "
-            "estimates break that. Check the data, or give a longer series"
-        )
-    model = Model.model_validate(values)
-    feller = model.feller_ratio
-    # The implicit scheme is valid above 0.5, but chi2 is the more accurate near 0.
-    scheme = "implicit" if feller >= 1 else closest_to_exact(model)
-    observe = "data" if result.variance else "price_only"
-    sources = " and ".join(str(source) for source in (result.price, result.variance) if source)
-    dt = result.steps.dt
-    lines = [
-        _comment(f"The model at the estimates from {sources}."),
-        _comment(
-            "`jhmc simulate` on this file shows their bias and spread if the model is true. It "
-            "does not cover a misfit, and it simulates no nights or gaps."
-        ),
-        f"model:  # Feller ratio {feller:.3g}",
-        *(
-            f"  {name}: {value:g}  # standard error {result.estimates[name].se:.2g}"
-            for name, value in values.items()
-        ),
-        *_jumps(result),
-        f"horizons: [{fraction(dt, result.usable_steps)}]  # the data's ordinary steps, in years",
-        f"paths: {PATHS}",
-        "seed: 1",
-        "methods:",
-        f"  {observe}: {{scheme: {scheme}, observe: {observe}, every: {fraction(dt)}}}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _comment(text: str) -> str:
-    return "\n".join(f"# {line.strip()}" for line in wrap(text, "  ").splitlines())
-
-
-def _jumps(result: Result) -> list[str]:
-    sizes = result.fit.jump_sizes
-    if len(sizes) < MIN_JUMPS:
-        return [f"# No jumps: {len(sizes)} found, and fitting a law takes {MIN_JUMPS}."]
-    return [
-        f"jumps:  # fitted to the {len(sizes)} found; smaller ones are part of mu",
-        "  law: normal",
-        f"  intensity: {len(sizes) / result.years:.4g}",
-        f"  mean: {sizes.mean():.4g}",
-        f"  sd: {sizes.std(ddof=1):.4g}",
-    ]
+CPU_SECONDS = 100  # a minute on two cores, less the start and the figures
+FEWEST_PATHS = 20
+# Seconds for a fit, and for each of its steps, as measured on an AMD EPYC (Zen 5).
+_OBSERVED, _COMPILED, _NUMPY = (0.03, 2e-5), (0.08, 4e-5), (0.2, 2e-4)
+_A_ROW = 2e-7
+FIVE_MINUTES = 1 / (TRADING_DAYS * 78)  # the usual returns behind a realised variance
 
 
 def write_study_config(
     result: Result, file: str | PathLike[str], *, overwrite: bool = False
 ) -> Path:
-    """Write a config at the estimates, for `simulate`.
+    """Write a config at the estimates, for `simulate`, that takes about a minute on two cores.
 
     A file that jhmc did not write is kept unless `overwrite`.
     """
     check_suffix(path := Path(file), "config")
     return write_text(path, study_config(result), overwrite, result.files)
+
+
+def study_config(result: Result) -> str:
+    """The YAML of a study that applies the same estimator to data simulated at the estimates."""
+    found, given = result.estimates, result.observations
+    if missing := [name for name in PARAMETERS if name not in found]:
+        raise InputError(
+            f"no config was written, since it needs {', '.join(missing)}: "
+            f"{result.fit.withheld[missing[0]]}. Give a longer series, or leave out --config"
+        )
+    theta, kappa, sigma, rho = (found[name].value for name in ("theta", "kappa", "sigma", "rho"))
+    if min(theta, kappa) <= 0 or abs(float(f"{rho:.6g}")) >= 1:
+        raise InputError(
+            "no config was written, since the model needs θ > 0, κ > 0 and |ρ| < 1, and the "
+            "estimates break that. Check the data, or give a longer series"
+        )
+
+    def line(key: str, name: str) -> str:
+        return f"  {key}: {found[name].value:.6g}  # standard error {found[name].se:.2g}"
+
+    jumps = ["# No jumps, since the data show none."]
+    if all(name in found for name in JUMP_PARAMETERS):
+        jumps = ["jumps:", "  law: normal"]
+        jumps += [line(name.removeprefix("jump_"), name) for name in JUMP_PARAMETERS]
+    parts = 1 if given.realised is None else max(1, round(given.dt / FIVE_MINUTES))
+    observe = "price_only" if given.variance is None else "data"
+    sources = " and ".join(str(source) for source in (result.price, result.variance) if source)
+    lines = [
+        _comment(f"The model at the estimates from {sources}."),
+        _comment(
+            "`jhmc simulate` on this file shows their bias and spread if the model is true. It "
+            "does not cover a misfit, and it simulates no nights or gaps."
+            + " Five-minute prices stand in for the realised variance."
+            * (parts > 1)
+        ),
+        f"model:  # Feller ratio {2 * theta * kappa / sigma**2:.3g}",
+        *(line(name, name) for name in PARAMETERS),
+        "  y0: stationary",
+        *jumps,
+        f"horizons: [{fraction(given.dt, result.usable_steps)}]  # the data's steps, in years",
+        f"paths: {_paths(result, parts)}  # about a minute on two cores; more are more precise",
+        "seed: 1",
+        "methods:",
+        f"  {observe}: {{observe: {observe}, every: {fraction(given.dt / parts)}}}",
+        "measures: [bias, rmse, coverage]",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _paths(result: Result, parts: int) -> int:
+    """From the size of the data and not from a clock, so that the same data give the same config."""
+    if result.observations.variance is not None:
+        cost = _OBSERVED
+    else:
+        cost = _COMPILED if compiling.installed() else _NUMPY
+    rows = result.usable_steps * parts
+    # Rows within a day are drawn and summed, and only the days are fitted.
+    steps = min(rows, result.years * TRADING_DAYS * 365 / 252)
+    paths = CPU_SECONDS / (cost[0] + cost[1] * steps + _A_ROW * rows)
+    return max(FEWEST_PATHS, int(float(f"{paths:.2g}")))
+
+
+def _comment(text: str) -> str:
+    return "\n".join(f"# {line.strip()}" for line in wrap(text, "  ").splitlines())
