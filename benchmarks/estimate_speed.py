@@ -1,14 +1,14 @@
-"""Time `jhmc estimate` against `pandas.read_csv` alone, on the same two million rows.
+"""Time the reading of a price file, and the whole fit, against `pandas.read_csv` alone.
 
 Run: python -m benchmarks.estimate_speed [ROWS]
 
-Each figure is the least wall time of five runs, taken in turn. "Warm" is the function and its
-text in a running process; "cold" is a new process for each side, imports included.
+Each figure is the least CPU time of three runs, taken in turn in one warm process. Reading is all
+that comes before the fit: the columns, the dates, the steps and the checks.
 """
 
-import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ import pandas as pd
 
 from benchmarks.plain import best
 from jhmc.data.estimate import estimate_files
+from jhmc.data.prepare import prepare
+from jhmc.data.reading.files import Choices, read_files
 from jhmc.report.estimate import as_text
 
 SESSION = 390  # minutes
@@ -58,30 +60,24 @@ def write_files(folder: Path, rows: int) -> dict[str, Path]:
     return files
 
 
-def python(code: str, *arguments: object) -> None:
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True)
-
-
-def compare(file: Path) -> dict[str, list[float]]:
-    pairs = {
-        "warm": (lambda: pd.read_csv(file), lambda: as_text(estimate_files(file))),
-        "cold": (
-            lambda: python("import sys, pandas; pandas.read_csv(sys.argv[1])", file),
-            lambda: python("from jhmc.cli.app import main; main()", "estimate", file),
-        ),
+def compare(file: Path) -> list[float]:
+    jobs = {
+        "read_csv": lambda: pd.read_csv(file),
+        "reading": lambda: prepare(read_files([file], Choices())),
+        "estimate": lambda: as_text(estimate_files(file)),
     }
-    return {
-        kind: list(best(dict(enumerate(jobs)), repeats=5).values()) for kind, jobs in pairs.items()
-    }
+    return list(best(jobs, clock=time.process_time).values())
 
 
 def main(rows: int = 2_000_000) -> None:
-    print(f"{f'{rows:,} rows':<42}{'read_csv':>10}{'estimate':>10}{'ratio':>7}")
+    print(f"{f'{rows:,} rows':<36}{'read_csv':>10}{'reading':>18}{'with the fit':>18}")
     with tempfile.TemporaryDirectory() as folder:
         for name, file in write_files(Path(folder), rows).items():
-            for kind, (reader, whole) in compare(file).items():
-                print(f"{name:<36}{kind:<6}{reader:>8.2f} s{whole:>8.2f} s{whole / reader:>7.1f}")
+            plain, *ours = compare(file)
+            cells = "".join(
+                f"{f'{seconds:.2f} s ({seconds / plain:.1f}×)':>18}" for seconds in ours
+            )
+            print(f"{name:<36}{plain:>8.2f} s{cells}")
 
 
 if __name__ == "__main__":

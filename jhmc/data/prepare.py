@@ -29,6 +29,10 @@ class Prepared:
     files: tuple[Path, ...]
 
     @property
+    def sources(self) -> str:
+        return " and ".join(str(source) for source in (self.price, self.variance) if source)
+
+    @property
     def usable_steps(self) -> int:
         return int(self.steps.ordinary.sum())
 

@@ -1,8 +1,8 @@
 """Estimates, with everything that says what they were made from."""
 
 import math
-from dataclasses import dataclass
-from html import escape
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,9 +11,10 @@ from jhmc.data.prepare import Prepared
 from jhmc.data.series import label
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Estimate, Fit
 from jhmc.model.parameters import PARAMETERS
-from jhmc.text import decimals, wrap
-
-_TITLES = ("", "estimate", "std. error", "95% interval")
+from jhmc.text import decimals
+from jhmc.typeset.markup import as_html
+from jhmc.typeset.tabular import Tabular
+from jhmc.typeset.terminal import as_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,9 +75,8 @@ class Result(Prepared):
         return list(dict.fromkeys([*first, *known]))
 
     def table(self) -> str:
-        rows = [_TITLES, *self._rows()]
-        lines = ["{:<20}{:>12}{:>12}   {}".format(*row).rstrip() for row in rows]
-        return "\n".join([*lines, *map(wrap, self._reasons())])
+        """The estimates alone, as text."""
+        return as_text(self._tabular()).rstrip()
 
     def outlook(self) -> list[str]:
         """Sentences on the likelihood, and on the variance from the last date on."""
@@ -104,45 +104,40 @@ class Result(Prepared):
             sentences.append(sentence)
         return sentences
 
-    def _rows(self) -> list[tuple[str, ...]]:
-        return [
-            (name, *_cells(name, self.estimates[name]))
-            if name in self.estimates
-            else (name, "withheld", "", "")
-            for name in self.names
-        ]
-
-    def _reasons(self) -> list[str]:
-        reasons: dict[str, list[str]] = {}
+    def _tabular(self) -> Tabular:
+        cells, reasons = [], defaultdict(list)
         for name in self.names:
-            if name not in self.estimates:
-                reasons.setdefault(self.fit.withheld[name], []).append(name)
-        return [f"No {', '.join(names)}: {why}." for why, names in reasons.items()]
+            if name in self.estimates:
+                cells.append(_cells(name, self.estimates[name]))
+            else:
+                cells.append(("withheld", "", ""))
+                reasons[self.fit.withheld[name]].append(name)
+        return Tabular(
+            caption="",
+            stub=("",),
+            head=[("estimate",), ("std. error",), ("95% interval",)],
+            labels=[(name,) for name in self.names],
+            cells=cells,
+            notes=[f"No {', '.join(names)}: {why}." for why, names in reasons.items()],
+        )
 
-    def _heading(self) -> str:
-        sources = " and ".join(str(source) for source in (self.price, self.variance) if source)
+    def _in_full(self) -> Tabular:
+        table = self._tabular()
         steps = f"{self.usable_steps:,} steps of {fraction(self.steps.dt)} year"
-        return f"{steps} ({self.steps.basis}), of {sources}"
+        remarks = self.outlook()
+        remarks += [f"Finding: {text}" for text in self.fit.findings]
+        remarks += [f"Note: {text}" for text in self.notes]
+        return replace(
+            table,
+            caption=f"From {self.sources}: {steps} ({self.steps.basis})",
+            notes=[*table.notes, *remarks],
+        )
 
     def __repr__(self) -> str:
-        remarks = [wrap(text, "- ") for text in (*self.fit.findings, *self.notes)]
-        return "\n".join(
-            [wrap(self._heading()), self.table(), *map(wrap, self.outlook()), *remarks]
-        )
+        return as_text(self._in_full()).rstrip()
 
     def _repr_html_(self) -> str:
-        def tags(tag: str, texts: Any) -> str:
-            # A notebook would read the text between two dollar signs as mathematics.
-            safe = (escape(text).replace("$", "<span>$</span>") for text in texts)
-            return "".join(f"<{tag}>{text}</{tag}>" for text in safe)
-
-        rows = "".join(f"<tr>{tags('th', r[:1])}{tags('td', r[1:])}</tr>" for r in self._rows())
-        return (
-            f"<div>{tags('p', [self._heading()])}"
-            f"<table><thead><tr>{tags('th', _TITLES)}</tr></thead><tbody>{rows}</tbody></table>"
-            f"{tags('p', [*self._reasons(), *self.outlook()])}"
-            f"<ul>{tags('li', [*self.fit.findings, *self.notes])}</ul></div>"
-        )
+        return as_html(self._in_full())
 
 
 def fraction(dt: float, count: int = 1) -> str:

@@ -14,6 +14,8 @@ from jhmc.data.series import Source, label
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.records import Estimate
 from jhmc.text import wrap
+from jhmc.typeset import terminal
+from jhmc.typeset.tabular import Tabular
 
 MAX_JUMPS = 10  # listed in the text; the JSON has them all
 MAX_EXAMPLES = 3
@@ -91,10 +93,16 @@ def _jumps(result: Result) -> Iterator[str]:
         which = f" The {MAX_JUMPS} largest:" if total > MAX_JUMPS else ""
         yield f"{_count(total, 'price jump')} found, with a probability over one half.{which}"
         title = "date" if result.timeline.kind == "dates" else "time"
-        yield f"  {title:<20}{'jump in log S':>14}{'whole move':>12}"
-        log_price = result.observations.log_price
-        for i, size in zip(fit.jump_steps[largest], fit.jump_sizes[largest], strict=True):
-            yield f"  {label(ends[i]):<20}{size:>+14.4f}{log_price[i + 1] - log_price[i]:>+12.4f}"
+        steps, moves = fit.jump_steps[largest], np.diff(result.observations.log_price)
+        sizes = zip(fit.jump_sizes[largest], moves[steps], strict=True)
+        table = Tabular(
+            caption="",
+            stub=(title,),
+            head=[("jump in log S",), ("whole move",)],
+            labels=[(label(end),) for end in ends[steps]],
+            cells=[[f"{size:+.4f}" for size in pair] for pair in sizes],
+        )
+        yield terminal.as_text(table).rstrip()
         if result.observations.variance is not None:
             yield "A jump is the part of the move that the variance's own move does not explain."
     else:

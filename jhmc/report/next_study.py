@@ -55,9 +55,8 @@ def study_config(result: Result) -> str:
         jumps += [line(name.removeprefix("jump_"), name) for name in JUMP_PARAMETERS]
     parts = 1 if given.realised is None else max(1, round(given.dt / FIVE_MINUTES))
     observe = "price_only" if given.variance is None else "data"
-    sources = " and ".join(str(source) for source in (result.price, result.variance) if source)
     lines = [
-        _comment(f"The model at the estimates from {sources}."),
+        _comment(f"The model at the estimates from {result.sources}."),
         _comment(
             "`jhmc simulate` on this file shows their bias and spread if the model is true. It "
             "does not cover a misfit, and it simulates no nights or gaps."
@@ -79,7 +78,7 @@ def study_config(result: Result) -> str:
 
 
 def _paths(result: Result, parts: int) -> int:
-    """From the size of the data and not from a clock, so that the same data give the same config."""
+    """From the size of the data and not from a clock, so that the same data give one config."""
     if result.observations.variance is not None:
         cost = _OBSERVED
     else:

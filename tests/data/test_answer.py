@@ -79,7 +79,7 @@ def test_text_says_what_was_used_and_dates_the_jump(write):
         "1/252 year (one trading day",
         "295 used, 2019-01-02 to 2020-02-25",
         "1 step left out: 2019-10-08 to 2019-10-16",
-        f"  {DAYS[JUMP_ROW]:%F}  ",
+        f"\n{DAYS[JUMP_ROW]:%F}  ",
         "drift between jumps",
         "without jumps: the data show jumps",
         f"On 2020-02-25 the variance is {MARKET.Variance.iloc[-1]:.3g}, a volatility of",
@@ -235,7 +235,7 @@ def test_names_stay_text(write):
         picture = plot_estimate(result, "plot.svg").read_text(encoding="utf-8")
     assert "$a_$.csv: Close &lt;b&gt;$x^$ [2J" in picture
     assert "jumps down (" in picture
-    page = ElementTree.fromstring(result._repr_html_())
+    page = ElementTree.fromstring(f"<div>{result._repr_html_()}</div>")
     assert f"column 'Close {name[:-4]} [2J'" in "".join(page.itertext())
     assert not any("$x" in text for text in page.itertext())  # which a notebook would typeset
     assert not list(page.iter("b"))
