@@ -70,7 +70,7 @@ def test_the_tables_paths_have_the_law_of_the_sampler_s(case):
 
 def test_a_node_is_located_at_its_own_place():
     for i, F in enumerate(lattice.feller_ratios(5)):
-        for j, kappa in enumerate(lattice.kappas(8)):
+        for j, kappa in enumerate(lattice.KAPPAS):
             y0 = lattice.starts(13, F, kappa)[5:9] * F / kappa  # outer ones are clipped at low F
             place = lattice.locate(roots.Quadratic(*[y0] * 6), roots.Tested(0, F, kappa))
             assert place[:2] == pytest.approx((i / 4, j / 7), abs=1e-9)

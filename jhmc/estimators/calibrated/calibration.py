@@ -1,7 +1,7 @@
 """From the simulated r of a true hypothesis, at every node, to its critical values."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,6 @@ from jhmc.model.statistics import Array
 _FINENESS = 6  # a correction reads the nearest node of a lattice so many times finer
 # Rounds of correction. The median of r for θ is slow to settle, as its law has two peaks.
 _TAIL_ROUNDS, _MEDIAN_ROUNDS = 2, 6
-
-# What becomes of a node's quantiles: they stay, they are corrected for the error in the nuisance,
-# or all but the median are kept within the range of those of the other nodes.
-Treatment = Literal["plain", "corrected", "tempered"]
 
 
 class CriticalValues(NamedTuple):
@@ -70,29 +66,28 @@ class Calibration:
     def __init__(self, shape: lattice.Shape, scores: Sequence[float]) -> None:
         self._shape, self._scores = shape, np.array(scores)
         self._quantiles: list[Array] = []
-        self._tempered: list[bool] = []
         self._judged: dict[int, _Judged] = {}
 
-    def add(self, q: Quadratic, tested: Tested, treatment: Treatment) -> None:
+    def add(self, q: Quadratic, tested: Tested, *, corrected: bool) -> None:
         """The next node. `tested` may have rows, as `_Judged` does."""
         r = np.atleast_2d(tested.r).astype(np.float32)
-        self._tempered.append(treatment == "tempered")
-        if treatment == "corrected":
+        if corrected:
             where = lattice.nearest(self._shape, _FINENESS, lattice.locate(q, tested))
             self._judged[len(self._quantiles)] = _Judged(r, where.reshape(r.shape))
         self._quantiles.append(np.sort(r[0])[_rank(self._scores, len(r[0]))])
 
-    def finish(self) -> CriticalValues:
+    def quantiles(self) -> Array:
+        """Of r at each node, in the shape of `CriticalValues.values`."""
+        return np.stack(self._quantiles, axis=1).reshape(-1, *self._shape)
+
+    def corrected(self) -> CriticalValues:
         """Start from each node's quantiles of r, and correct them for the error in the nuisance.
 
         A path is judged at its constrained MLE, and not at the node that it came from. So each
         round moves a node's value by the quantile of its paths' gaps, which should be 0.
         """
-        values = np.stack(self._quantiles, axis=1)
-        tempered = np.array(self._tempered)
+        values = self.quantiles().reshape(len(self._scores), -1)
         for row, score in zip(values, self._scores, strict=True):
-            if score:
-                np.clip(row, row[~tempered].min(), row[~tempered].max(), out=row)
             for _ in range(_TAIL_ROUNDS if score else _MEDIAN_ROUNDS):
                 critical = lattice.refined(row.reshape(self._shape), _FINENESS).ravel()
                 for node, judged in self._judged.items():

@@ -16,21 +16,16 @@ Shape = tuple[int, int, int]
 Place = tuple[Array, Array, Array]  # on the three axes, each from 0 to 1
 
 # r approaches its limits like 1/√F and 1/√(κT). At these ends it is within 0.01 of them.
-_MOST_F, _MOST_KAPPA = 1e4, 4e4
-_LEAST_KAPPA = 0.2  # below this, the law of r hardly depends on κT
+# Below the first κT its law hardly changes, and the promises start at 2.
+_MOST_F = 1e4
+KAPPAS = (0.2, 0.7, 2.0, 4.0, 10.0, 35.0, 200.0, 4e4)
 _MOST_REMOTE = 20.0  # from a start so far from θ, r is close to normal
 _LOG_STARTS = np.linspace(math.log(1e-6), math.log(1e4), 20_001)  # of y0/θ
 
 
 def feller_ratios(nodes: int) -> list[float]:
     """F along the first axis. A lattice with one node there has only F = 1."""
-    return [float(x) ** -2 for x in np.linspace(1, _MOST_F**-0.5, nodes)]
-
-
-def kappas(nodes: int) -> list[float]:
-    """κT along the second axis. Eight nodes are 0.2, 0.72, 2, 5, 13, 39, 200 and 40,000."""
-    brevity = np.linspace(_brevity(_LEAST_KAPPA), _brevity(_MOST_KAPPA), nodes)
-    return [4 * (1 / float(x) - 1) ** 2 for x in brevity]
+    return [math.cos(x) ** -2 for x in np.linspace(0, _angle(_MOST_F), nodes)]
 
 
 def starts(nodes: int, F: float, kappa: float) -> Array:
@@ -42,19 +37,24 @@ def starts(nodes: int, F: float, kappa: float) -> Array:
 
 def locate(q: Quadratic, tested: Tested) -> Place:
     """Where a constrained MLE lies, once it is kept to F ≥ 1 and to the lattice's least κ."""
-    kappa = np.maximum(tested.kappa, _LEAST_KAPPA)
+    kappa = np.maximum(tested.kappa, KAPPAS[0])
     F = np.maximum(tested.F + (kappa - tested.kappa) * q.m, 1)  # keeps the drift at Y = m
-    first, last = _brevity(_LEAST_KAPPA), _brevity(_MOST_KAPPA)
     remoteness = _remoteness(F, kappa, q.y0 * kappa / F)
     return (
-        np.minimum((1 - 1 / np.sqrt(F)) / (1 - _MOST_F**-0.5), 1),
-        np.minimum((_brevity(kappa) - first) / (last - first), 1),
+        np.minimum(_angle(F) / _angle(_MOST_F), 1),
+        np.interp(_length(kappa), _length(np.array(KAPPAS)), np.linspace(0, 1, len(KAPPAS))),
         np.clip(0.5 + np.arctan(remoteness) / (2 * math.atan(_MOST_REMOTE)), 0, 1),
     )
 
 
-def _brevity(kappa: Array | float) -> Array:
-    return 1 / (1 + np.sqrt(kappa) / 2)
+def _angle(F: Array | float) -> Array:
+    """It grows like √(F − 1) at first, as the weight of ĉ in θ's r does."""
+    return np.arctan(np.sqrt(F - 1))
+
+
+def _length(kappa: Array) -> Array:
+    """It rises with κT, and nears its limit like 1/√(κT)."""
+    return -1 / (2 + np.sqrt(kappa))
 
 
 def _remoteness(F: Array | float, kappa: Array | float, start: Array) -> Array:

@@ -38,7 +38,7 @@ def simulate_nodes(rho: float, shape: lattice.Shape, shifts: int) -> Iterator[No
     rng = stream(0, Role.ESTIMATOR, 0)
     for F in lattice.feller_ratios(shape[0]):
         rule = ShiftedRule(F, rho, rng)
-        for kappa in lattice.kappas(shape[1]):
+        for kappa in lattice.KAPPAS:
             for q in rule.likelihoods(kappa, lattice.starts(shape[2], F, kappa), shifts):
                 yield Node(F, kappa, q)
 
