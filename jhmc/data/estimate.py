@@ -6,7 +6,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from jhmc.data.prepare import Prepared, prepare
+from jhmc.data.prepare import PriceData, prepare
 from jhmc.data.reading.arrays import read_arrays
 from jhmc.data.result import Result
 from jhmc.data.series import Kind, Source, price_kind
@@ -163,7 +163,7 @@ def _step(dt: float | str | None, option: str) -> float | None:
     return step
 
 
-def _fitted(data: Prepared, progress: Progress | None) -> Result:
+def _fitted(data: PriceData, progress: Progress | None) -> Result:
     try:
         fitted = fit(data.observations, progress=progress)
     except InputError as error:

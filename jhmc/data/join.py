@@ -10,6 +10,8 @@ from jhmc.data.series import Dropped, Reading, Series, Timeline, Times, label
 from jhmc.errors import InputError
 from jhmc.model.statistics import Array
 
+_HOUR = np.timedelta64(1, "h")
+
 
 @dataclass(frozen=True)
 class Joined:
@@ -120,9 +122,10 @@ def _by_day(series: Series) -> Series:
     line = series.timeline
     if line.kind != "dates" or _intraday(line):
         return series
-    return replace(
-        series, timeline=replace(line, times=line.times.astype("M8[D]"), utc_offsets=None)
-    )
+    hours = (line.times - line.times.astype("M8[D]")) / _HOUR
+    # London's midnight in UTC falls on the day before for half of each year.
+    times = line.times + _HOUR if (hours >= 23).any() and (hours < 1).any() else line.times
+    return replace(series, timeline=replace(line, times=times.astype("M8[D]"), utc_offsets=None))
 
 
 def _check_values(series: Series, trust: bool) -> None:

@@ -18,7 +18,7 @@ CHECKED = 20_000  # steps: more would not change a check's verdict
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Prepared:
+class PriceData:
     observations: Observations  # the rows used, oldest first, in the model's units
     timeline: Timeline  # their dates
     price: Source
@@ -42,7 +42,7 @@ class Prepared:
         return self.usable_steps * self.steps.dt
 
 
-def prepare(reading: Reading, dt: float | None = None, trust_units: bool = False) -> Prepared:
+def prepare(reading: Reading, dt: float | None = None, trust_units: bool = False) -> PriceData:
     trust = trust_units or (reading.simulated and dt is None)
     refusals = []
     for meaning in _meanings(reading):
@@ -65,7 +65,7 @@ def _meanings(reading: Reading) -> Iterator[Reading]:
         yield replace(reading, price=in_decimals(reading.price))
 
 
-def _prepare(reading: Reading, dt: float | None, trust: bool) -> Prepared:
+def _prepare(reading: Reading, dt: float | None, trust: bool) -> PriceData:
     joined = join(reading, trust)
     if not trust:
         _check_role(reading.price, joined.price)
@@ -84,7 +84,7 @@ def _prepare(reading: Reading, dt: float | None, trust: bool) -> Prepared:
         steps.clock,
         units.as_variance(readings, realised.source) if realised and readings is not None else None,
     )
-    return Prepared(
+    return PriceData(
         observations,
         price.timeline,
         price.source,

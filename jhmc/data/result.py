@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from jhmc.data.prepare import Prepared
+from jhmc.data.prepare import PriceData
 from jhmc.data.series import label
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Estimate, Fit
 from jhmc.model.parameters import PARAMETERS
@@ -18,7 +18,7 @@ from jhmc.typeset.terminal import as_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(Prepared):
+class Result(PriceData):
     """What `estimate` and `estimate_files` return. It prints as a table. Time is in years.
 
     Attributes:

@@ -139,7 +139,8 @@ def _calendar_days(days: Times) -> Spacing:
 
 def _trading_days(joined: Joined, week: Mask) -> Spacing:
     days, count = joined.price.timeline.times, int(week.sum())
-    spacing = np.busday_count(days[:-1], days[1:], weekmask=week)
+    mask = week.tolist()
+    spacing = np.busday_count(days[:-1], days[1:], weekmask=mask)
     usual = _middle(spacing) if len(spacing) else 1
     dt = usual / _days_a_year(count)
     of_week = "" if count == 5 else f" of {count} a week"
@@ -155,7 +156,7 @@ def _trading_days(joined: Joined, week: Mask) -> Spacing:
         notes.append("Too many weekdays are absent to be holidays, so each was taken as a gap.")
 
     def skipped_among(times: Times) -> Times:
-        inside = times[(days[0] < times) & (times < days[-1]) & np.is_busday(times, weekmask=week)]
+        inside = times[(days[0] < times) & (times < days[-1]) & np.is_busday(times, weekmask=mask)]
         return np.setdiff1d(inside, days)
 
     # A day with a price or a variance was no holiday.

@@ -74,6 +74,7 @@ SAME = {
     "rescaled vix": csv(MARKET[["Close"]].assign(vix=VIX / 100)),
     "serial dates": dated((DAYS - pd.Timestamp("1899-12-30")).days),
     "unix dates": dated((DAYS - pd.Timestamp("1970-01-01")).days * 86400 + 52200),
+    "midnight in UTC": dated(DAYS.tz_localize("Europe/London").tz_convert("UTC")),
     "zoned dates": dated(DAYS.tz_localize("America/New_York")),
     **{
         form: csv(date_format=form)
@@ -257,6 +258,7 @@ REFUSED = {
     "first word": ("Close,Y\nx,0.04\n" + csv(index=False, header=False), "line 2: 'x' is not"),
     "twice": (with_line(9, ROWS[2]), "line 9: 2019-01-04 is there twice, also at line 4"),
     "no such day": (with_line(9, "2019-02-30,9,0.04"), "line 9: '2019-02-30' is not a date"),
+    "digits": (csv(date_format="%d%m%Y"), "2019' is not a date"),
     "no date": (with_line(9, ",9,0.04"), "line 9: no date"),
     "early comma": (with_line(9, "2019-01-11,1,000.5,0.04"), "line 9: more cells"),
     "late comma": (with_line(250, "2019-12-16,1,000.5,0.04"), "line 250: more cells"),

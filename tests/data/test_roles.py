@@ -66,6 +66,14 @@ def test_a_column_named_like_returns_needs_no_option(write, name, cells):
     assert_same(estimate_files(write(csv(cells.to_frame(name)))))
 
 
+def test_a_lone_column_beside_returns_is_the_price_only_if_it_gives_them(write):
+    rate = np.linspace(0.01, 0.02, len(DAYS))
+    for name, cells, used in [("SP500", PRICE, "SP500"), ("rf", rate, "ret"), ("id", 7, "ret")]:
+        table = SIMPLE.to_frame("ret").assign(**{name: cells})
+        assert_same(result := estimate_files(write(csv(table))))
+        assert result.price.column == used
+
+
 def test_returns_in_doubtful_units_are_refused(write):
     # 7% a year in percent, which no decimal fall of 100% gives away.
     file = write(csv((SIMPLE.clip(-0.02) * 35).to_frame("Return")))

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from jhmc.data.reading.dates import TIME_OF_DAY, is_date_number
 from jhmc.data.reading.table import Column, FileTable
 from jhmc.errors import InputError
@@ -103,10 +105,13 @@ def holds_dates(column: Column) -> bool:
     if not column.numeric:
         return True
     first = column.cells.iloc[:100].dropna()
+    in_order = first.is_monotonic_increasing or first.is_monotonic_decreasing
+    if column.labels and "time" not in name and not in_order:
+        return True  # such as 31012024, which would be sorted into nonsense
     typical = first.median() if len(first) else 0
     # Seconds since midnight and numbers of rows are the size of a spreadsheet's dates.
     may_count = not column.labels or ("time" in name and "date" not in name)
-    return is_date_number(typical) and (typical > 1e6 or not may_count)
+    return is_date_number(typical) and (typical > 86400 or not may_count)
 
 
 def _closes(columns: list[Column]) -> list[Column]:
@@ -127,8 +132,20 @@ def usual_prices(columns: list[Column]) -> list[Column]:
     found = [c for c in columns if not words(c) & other]
     if len(found) > 1:  # an unnamed first column numbers the rows
         found = [c for c in found if c.labels or c.number > 1]
+    if closes := _closes(found):
+        return closes
     numeric = [c for c in found if c.starts_like()]
-    return _closes(found) or (numeric if len(numeric) == 1 else [])
+    returns = usual_returns(columns)
+    lone = len(numeric) == 1 and (not returns or any(_gives(numeric[0], r) for r in returns))
+    return numeric if lone else []
+
+
+def _gives(price: Column, returns: Column) -> bool:
+    """Whether these may be its returns. If not, it is no price, but a volume or a rate."""
+    if not (price.numeric and returns.numeric):
+        return True
+    with np.errstate(all="ignore"):
+        return any(abs(price.cells.diff(lag).corr(returns.cells)) > 0.5 for lag in (1, -1))
 
 
 def usual_returns(columns: list[Column]) -> list[Column]:
