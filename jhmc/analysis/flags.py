@@ -32,6 +32,11 @@ GRID_UNCHECKED = Flag(
     "The time grid may move this entry: the run has no grid-free paths to compare it with. "
     "Simulating it again adds them, if gridfree can draw this model.",
 )
+INEXACT = Flag(
+    "inexact",
+    "This entry includes any error of the method's own scheme and step. Without the keys scheme "
+    "and dt, the observed paths are exact.",
+)
 JUMPS_UNSEEN = Flag(
     "jumps_unseen",
     "The jumps cannot affect this method: with observe: brownian they drop out. Any other "
@@ -62,6 +67,8 @@ def sample_flags(s: Sample) -> Iterator[Flag]:
         yield JUMPS_UNSEEN
     if s.method.without_grid() and not ((twin := s.without_grid()) and twin.done):
         yield GRID_UNCHECKED
+    if s.method.observes_inexact_paths(s.model):
+        yield INEXACT
 
 
 def limit_flags(s: Sample) -> Iterator[Flag]:

@@ -12,6 +12,7 @@ from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.substeps import substeps
 
 GRIDFREE = "gridfree"
+EXACT = "chi2"
 
 
 class Assumed(Block):
@@ -49,7 +50,7 @@ class Method(Block):
         observer = OBSERVERS[observe]
         # Observations are of exact paths. A bare `dt` is the paper's experiment, with its scheme.
         observed = "every" in data or "every" in observer.keys
-        scheme = "chi2" if observed else "implicit" if "dt" in data else GRIDFREE
+        scheme = EXACT if observed else "implicit" if "dt" in data else GRIDFREE
         defaults = {"scheme": scheme, "estimator": observer.estimator}
         if "i3" in observer.keys and data.get("scheme", scheme) != GRIDFREE:
             defaults["i3"] = "ito"
@@ -84,6 +85,13 @@ class Method(Block):
         if self.dt is not None or self.every is None:
             return self
         return self.model_copy(update={"dt": self.every / substeps(self.scheme, model, self.every)})
+
+    def observes_inexact_paths(self, model: Model) -> bool:
+        """Whether its rows come from a scheme or a step that is worse than the default."""
+        if self.every is None or self.dt is None:
+            return False
+        enough = round(self.every / self.dt) >= substeps(EXACT, model, self.every)
+        return not (self.scheme == EXACT and enough)
 
     @property
     def on_grid(self) -> bool:

@@ -55,8 +55,16 @@ def test_a_run_with_no_comparison_says_so():
         "free": ["jumps_unseen"],
         "grid": ["jumps_unseen", "grid_unchecked"],
         "prices": ["grid_unchecked"],
-        "data": [],
+        "data": ["inexact"],
     }
+
+
+def test_only_paths_that_are_worse_than_the_default_are_called_inexact():
+    default = {"observe": "data", "every": 0.25, "estimator": lambda x, known: {"theta": 1}}
+    changes = {"finer": {"dt": 0.001}, "coarser": {"dt": 0.25}, "euler": {"scheme": "symmetrized"}}
+    methods = {"default": default} | {name: default | keys for name, keys in changes.items()}
+    found = codes(jhmc.simulate(config(MARKET, 1, 5, **methods), "run"), "bias")
+    assert [key[0] for key, flagged in found.items() if flagged] == ["coarser", "euler"]
 
 
 def test_no_note_is_dropped_or_misplaced_in_a_large_sweep():
