@@ -115,7 +115,8 @@ def test_the_ends_are_crossings_and_a_dense_search_finds_only_narrow_islands_out
         assert (left[found == np.inf] >= 0).all()
         # Where a critical value is nearly vertical, the gap changes sign but is not small.
         inner = (found > 0) & (found < np.inf)
-        crossed = gap(found * 0.99, z) * gap(found * 1.01, z) <= 0
+        reach = 0.002 * q.m if name == "theta" else 0.002
+        crossed = gap(found - reach, z) * gap(found + reach, z) <= 0
         assert ((np.abs(left) < 0.001) | crossed)[inner].all()
 
     candidates = kind(q)

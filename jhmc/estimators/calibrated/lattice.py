@@ -91,12 +91,13 @@ def interpolator(shape: Shape, place: Place) -> Callable[[Array], Array]:
 
 
 def refined(values: Array, times: int) -> Array:
-    """Values of shape (..., F, κT, start), blended onto `times` as many cells along each axis."""
+    """Values at the nodes, blended onto `times` as many cells along each axis."""
     for _ in range(3):
-        nodes = values.shape[-3]
+        nodes = len(values)
         fine = np.linspace(0, nodes - 1, (nodes - 1) * times + 1)
         hats = np.maximum(1 - np.abs(fine - np.arange(nodes)[:, None]), 0)
-        values = np.moveaxis(values, -3, -1) @ hats.astype(values.dtype)
+        # Not a matrix product, whose last bits can depend on the number of BLAS threads.
+        values = np.einsum("ijk,in->jkn", values, hats.astype(values.dtype))
     return values
 
 

@@ -73,9 +73,6 @@ class StepTable:
         return np.exp(log_H), mean, variance
 
 
-Table = StepTable  # until tests/study/test_resume.py takes the new name
-
-
 def _blend(a: Array, b: Array, share: Array) -> Array:
     """a + share·(b − a), written over b: this is the sampler's inner loop."""
     b -= a
