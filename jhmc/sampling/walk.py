@@ -57,7 +57,7 @@ class Walk:
         self._sources = [engine.source(variate, seed, blocks) for variate in variates]
         self._draws = np.empty((len(variates), max(_DRAWS_AHEAD // paths, 1), paths))
 
-        self._jumps: Array = np.zeros((tally.jump_layers, 1, paths))
+        self._jumps: Array = np.zeros((3, 1, paths))
         self._slabs = None
         if grid.jumps and tally.prices:
             self._slabs = slabs(

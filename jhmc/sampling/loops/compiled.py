@@ -42,7 +42,21 @@ def _inline(variate: Variate, rng: np.random.Generator) -> Callable[[Array], Non
 
 
 def loop(recipe: Recipe, tally: Tally) -> Function:
+    assert len(recipe.variates) <= 5, "lengthen `column`"
     return _kernel(recipe.step, recipe.log_return, tally)
+
+
+def column(a: Any, i: int, p: int) -> tuple[float, ...]:
+    """a[:, i, p], padded with its last entry. A view would stop the loop vectorising."""
+    last = len(a) - 1
+    return (
+        a[0, i, p],
+        a[min(1, last), i, p],
+        a[min(2, last), i, p],
+        a[min(3, last), i, p],
+        a[min(4, last), i, p],
+        a[last, i, p],
+    )
 
 
 @cache
@@ -68,7 +82,7 @@ def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
             ahead, within = max(i - start, 0), max(i % jumps.shape[1], 0)
             for p in range(width):
                 root, y = s[p], s[BLOCK + p]
-                drawn, jumped = draws.T[p, ahead], jumps.T[p, within]
+                drawn, jumped = column(draws, ahead, p), column(jumps, within, p)
                 y_next, root_next = step(y, root, drawn, c)
                 x = 0.0
                 if prices:
@@ -85,4 +99,4 @@ def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
                 due += 1
 
     variant = f"{step.__name__}_{log_return.__name__}_{terms.__name__}"
-    return compiled(steps, [step, log_return, terms], variant, _nrt=False)
+    return compiled(steps, [step, log_return, terms, column], variant)
