@@ -81,7 +81,7 @@ def test_both_engines_give_the_same_paths(scheme, observed):
     study = config(CRITICAL, 6, jumps=JUMPS, m=GRID | {"scheme": scheme, "observe": observed})
     a, b = (vars(statistics(study, engine=engine)) for engine in ENGINES)
     for name in STATISTICS:
-        np.testing.assert_allclose(a[name], b[name], rtol=1e-9)
+        np.testing.assert_array_equal(a[name], b[name])
     assert np.isfinite(a["I5"]).any()
 
 

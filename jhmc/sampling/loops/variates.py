@@ -2,7 +2,7 @@
 
 numpy and numba call the bit generator through a pointer for each word, and branch on each normal's
 sign. That costs more than all the rest of a step. Here each law is one try of a rejection method:
-from the words of SFC64 it gives a value, the next words, and whether to keep the value. A value that
+from the words of SFC64 it gives a value, the next words, and whether to keep the value. One that
 is not kept is overwritten, which spares a branch that no processor could predict.
 
 The normal and the exponential are Marsaglia and Tsang's ziggurats, on numpy's tables.
