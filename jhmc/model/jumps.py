@@ -45,7 +45,7 @@ class JumpLaw(Block):
     def drift(self) -> float:
         return 0.0
 
-    def omitted_variance(self) -> float:
+    def brownian_variance(self) -> float:
         """The variance of L_1 from jumps too small to be drawn. L has it as a Brownian part."""
         return 0.0
 
@@ -102,7 +102,7 @@ class CompoundPoisson(JumpLaw):
         mean = self.truths().get("jump_mean") if self.intensity else 0.0
         if mean is None:
             return None
-        return self.intensity * mean + self.drift() - self.omitted_variance() / 2
+        return self.intensity * mean + self.drift() - self.brownian_variance() / 2
 
 
 class Normal(CompoundPoisson):
@@ -241,7 +241,7 @@ class TemperedStable(JumpLaw):
         return self.gamma - upward - down.integral(np.expm1, down.least, down.most)
 
     @cache  # noqa: B019
-    def omitted_variance(self) -> float:
+    def brownian_variance(self) -> float:
         total = 0.0
         for side in self._sides():
             tiny = side.least * 1e-9  # below it, z² times the density is c·x^(1−index)
@@ -251,7 +251,7 @@ class TemperedStable(JumpLaw):
 
     def mean_growth(self) -> float:
         drawn = sum(side.integral(lambda J: J, side.least, side.most) for side in self._sides())
-        return drawn + self.drift() - self.omitted_variance() / 2
+        return drawn + self.drift() - self.brownian_variance() / 2
 
 
 class _Side:

@@ -28,7 +28,7 @@ def slabs(
     """
     paths, duration = len(rngs) * BLOCK, SLAB * BLOCK * h
     parts = int(law.rate() * duration / _JUMPS_AT_ONCE) + 1
-    drift, variance = law.drift() * h, law.omitted_variance() * h
+    drift, variance = law.drift() * h, law.brownian_variance() * h
     calm = [drift - variance / 2, drift, 0.0][:layers]  # the log price has Itô's term
     fill_normals = normals() if variance else None
     slab = np.empty((layers, SLAB, paths))

@@ -91,7 +91,7 @@ def test_l_has_the_characteristic_function_of_the_paper(case):
 def test_the_variance_that_the_cutoff_leaves_out(index):
     block, density = tempered(index, 0.05)
     wanted = small_variance(density, 0.05)
-    assert jump_law(block).omitted_variance() == pytest.approx(wanted, rel=1e-6)
+    assert jump_law(block).brownian_variance() == pytest.approx(wanted, rel=1e-6)
 
 
 def test_each_jump_in_a_step_is_its_own_draw():
@@ -152,7 +152,7 @@ def test_the_log_price_keeps_the_small_jumps_whatever_the_cutoff(cutoff):
     variance = whole(np.square, -15, 0) + whole(np.square, 0, 15)
     assert z_score((X - X.mean()) ** 2, variance) < 4.5 < z_score((J - J.mean()) ** 2, variance)
     mean = math.exp(law.gamma + whole(math.expm1, math.log(2), 15))
-    without_ito = np.exp(X + law.omitted_variance() / 2)
+    without_ito = np.exp(X + law.brownian_variance() / 2)
     assert z_score(np.exp(X), mean) < 4.5 < z_score(without_ito, mean)
     assert np.corrcoef(X, L)[0, 1] > 0.95
 

@@ -68,8 +68,8 @@ def test_andersens_case():
 def test_the_closed_form_of_chi2_is_that_of_its_paths():
     """At a step so long that it is far from the model's. The next two tests lean on it."""
     m, u = market(0.3), 6.0
-    _, X = ends(m, "chi2", 1, 0.5, 20_000)
-    own, model = chi2_characteristic(m, 1, 2, u), characteristic(m, 1, u)
+    _, X = ends(m, "chi2", 1, 1, 20_000)
+    own, model = chi2_characteristic(m, 1, 1, u), characteristic(m, 1, u)
     assert z_score(np.cos(u * X), own.real) < 4.5 < z_score(np.cos(u * X), model.real)
     assert z_score(np.sin(u * X), own.imag) < 4.5
 
@@ -85,7 +85,14 @@ def powers(low, high):
     return st.floats(math.log10(low), math.log10(high)).map(lambda x: 10**x)
 
 
-@given(powers(0.02, 1e4), powers(0.2, 20), powers(0.01, 2), powers(1 / 252, 1), powers(0.2, 5), st.floats(-0.95, 0.95))  # fmt: skip
+@given(
+    powers(0.02, 1e4),
+    powers(0.2, 20),
+    powers(0.01, 2),
+    powers(1 / 252, 1),
+    powers(0.2, 5),
+    st.floats(-0.95, 0.95),
+)
 def test_the_substeps_leave_an_error_that_200_000_paths_cannot_see(
     F, kappa, theta, every, start, rho
 ):
