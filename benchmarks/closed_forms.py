@@ -44,10 +44,10 @@ def law_of_y(m, T):
     return stats.ncx2(2 * m.feller_ratio, m.y0 * np.exp(-m.kappa * T) / s, scale=s)
 
 
-def call(m, T, transform=characteristic):
+def call(m, T):
     """E(S_T − S_0)⁺ where μ = 0, by Lewis's integral."""
 
     def integrand(u):
-        return transform(m, T, u - 0.5j).real / (u * u + 0.25)
+        return characteristic(m, T, u - 0.5j).real / (u * u + 0.25)
 
     return m.s0 * (1 - integrate.quad(integrand, 0, np.inf, limit=500)[0] / np.pi)
