@@ -42,7 +42,7 @@ def _log_price(m, Y, b, h):
 
 def estimates(log_price, Y, every):
     try:
-        found = fit(Observations(log_price, Y, every)).estimates
+        found = fit(Observations(log_price, Y, every), states=False).estimates
     except jhmc.InputError:
         found = {}
     return [found[name].value if name in found else np.nan for name in PARAMETERS]
