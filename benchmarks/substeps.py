@@ -1,10 +1,10 @@
 """Whether four times the default substeps move the bias of the estimators for discrete data.
 
-Run: python -m benchmarks.substeps [PATHS]
+Run: python -m benchmarks.substeps [PATHS [ROWS_A_YEAR...]]
 
 Y is exact at any step, so both grids can share it, and the price's own noise too. Their estimates
-then differ only by the coarser grid's error, which a few hundred paths measure well. The control
-has Section 6's first-order price step in place of the default one.
+then differ only by the coarser grid's error, which a hundred paths measure to about 0.01
+sd. Each entry is the move in the bias over the estimate's sd, with its standard error.
 """
 
 import sys
@@ -21,8 +21,8 @@ from jhmc.sampling.substeps import substeps
 from jhmc.sampling.walk import Grid
 
 LIMIT = 0.03  # of an estimate's sd
-SPACINGS = [(1 / 252, 20), (1 / 52, 20), (1 / 12, 100), (1, 200)]  # every, T
-RATIOS = [0.02, 0.1, 0.5, 1, 2, 10, 50]
+HORIZONS = {252: 20, 52: 20, 12: 50, 1: 200}  # by the rows in a year
+RATIOS = [0.02, 0.1, 0.5, 1, 2, 50]
 
 
 def paired_paths(m, T, every, k, paths, finer=4):
@@ -48,10 +48,10 @@ def estimates(log_price, Y, every):
     return [found[name].value if name in found else np.nan for name in PARAMETERS]
 
 
-def shifts(m, T, every, k, paths, estimator=estimates):
+def shifts(m, T, every, k, paths):
     """For each parameter, the move in its bias over its sd, and that move's standard error."""
     pairs = [
-        [estimator(log_price, Y, every) for log_price in both]
+        [estimates(log_price, Y, every) for log_price in both]
         for Y, *both in paired_paths(m, T, every, k, paths)
     ]
     coarse, fine = np.ma.masked_invalid(pairs).transpose(1, 0, 2)
@@ -61,9 +61,10 @@ def shifts(m, T, every, k, paths, estimator=estimates):
     ).filled(np.nan)
 
 
-def main(paths=200):
+def main(paths=16, *frequencies):
     print(f"every      F  substeps {''.join(f'{name:>16}' for name in PARAMETERS)}")
-    for every, T in SPACINGS:
+    for frequency in frequencies or HORIZONS:
+        every, T = 1 / frequency, HORIZONS[frequency]
         for F in RATIOS:
             kappa = 4 if every < 1 else 0.5  # yearly rows cannot show a faster one
             m = jhmc.Model(theta=0.04, kappa=kappa, mu=0.08, feller_ratio=F, rho=-0.7)
@@ -71,7 +72,7 @@ def main(paths=200):
             moved, se = shifts(m, T, every, k, paths)
             cells = "".join(f"{x:+8.3f} ({e:.3f})" for x, e in zip(moved, se, strict=True))
             over = "  OVER" if (abs(moved) > LIMIT + 2 * se).any() else ""
-            print(f"1/{1 / every:<4.0f}{F:6}{k:10} {cells}{over}", flush=True)
+            print(f"1/{frequency:<4}{F:6}{k:10} {cells}{over}", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Variate
 from jhmc.sampling.walk import Grid
 
-# In ns, from benchmarks/loops.py on an AMD Zen 5.
+# In ns, from benchmarks/loops.py and draws.py on an AMD Zen 5.
 _COSTS = {
-    "numba": {"step": 1.0, "price": 1.5, "draw": 1.2, "gamma": 4.0, "small gamma": 22.0},
-    "numpy": {"step": 5.0, "price": 8.0, "draw": 8.0, "gamma": 16.0, "small gamma": 33.0},
+    "numba": {"step": 0.8, "price": 1.0, "draw": 1.1, "gamma": 3.5, "small gamma": 20.0},
+    "numpy": {"step": 6.0, "price": 8.0, "draw": 7.5, "gamma": 14.0, "small gamma": 28.0},
 }
-_JUMP = 40.0
+_JUMP = 40.0  # in either loop
 
 
 def nanoseconds(grid: Grid, prices: bool) -> float:
@@ -21,6 +21,7 @@ def nanoseconds(grid: Grid, prices: bool) -> float:
         total += cost["price"] + cost["draw"]
     if prices and grid.jumps:
         total += _JUMP * grid.jumps.rate() * grid.dt
+        total += (cost["draw"] + 1) * (grid.jumps.brownian_variance() > 0)
     return total
 
 

@@ -182,7 +182,3 @@ SCHEMES = {
     "chi2": Scheme(_chi2, has_dw=False),
     "qe": Scheme(_qe, has_dw=False),
 }
-
-
-def closest_to_exact(m: Model) -> str:
-    return "chi2"

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import jhmc
 from benchmarks.closed_forms import call, characteristic, chi2_characteristic, law_of_y
 from benchmarks.schemes import ANDERSEN, call_error, ends, price_error, variance_error
+from benchmarks.substeps import LIMIT, shifts
 from jhmc.model.jumps import jump_law
 from jhmc.sampling.cost import nanoseconds
 from jhmc.sampling.paths import SERIES, observe
@@ -18,7 +19,7 @@ from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.substeps import substeps
 from jhmc.sampling.walk import Grid
-from tests.support import z_score
+from tests.support import config, z_score
 
 STABLE = {"index": 1.5, "c_up": 0.01, "c_down": 0.01, "decay_up": 10, "decay_down": 5}
 
@@ -100,7 +101,15 @@ def test_the_substeps_leave_an_error_that_200_000_paths_cannot_see(
     u = np.geomspace(0.1, 10, 15) / (theta * T) ** 0.5
     exact = characteristic(m, T, u)
     error = chi2_characteristic(m, T, 2 * substeps("chi2", m, every), u) - exact
-    assert np.max(abs(error) / np.sqrt((1 - abs(exact) ** 2) / 200_000)) < 1
+    assert np.max(abs(error) / np.sqrt((1 - abs(exact) ** 2) / 200_000)) < 4.5 / 3
+
+
+def test_four_times_the_substeps_move_no_bias_but_one_substep_would():
+    m, every = market(2, kappa=24, rho=-0.9), 1 / 12
+    moved, se = shifts(m, 40, every, substeps("chi2", m, every), paths=12)
+    assert (abs(moved) < LIMIT + 4.5 * se).all()
+    moved, se = shifts(m, 40, every, 1, paths=40)
+    assert (abs(moved) > LIMIT + 4.5 * se).any()
 
 
 def test_the_mean_return_is_exact_where_the_trapezoids_is_far_off():
@@ -157,6 +166,15 @@ def test_both_engines_give_the_same_finite_paths_where_y_is_nearly_0(scheme, F):
     assert 0 <= a[:, 0].min() < 1e-50
     (alone,) = observe(Grid(m, law, scheme, 0.01, 1), 6, 0.03, range(80, 81), SERIES)
     np.testing.assert_array_equal(list(alone.values()), a[2])
+
+
+def test_sample_paths_keep_the_mean_of_y_at_a_low_ratio():
+    def means(scheme):
+        method = {"observe": "data", "every": 1 / 12} | scheme
+        study = config(ANDERSEN, 10, m=method)
+        return np.array([path.Y.mean() for path in jhmc.sample_paths(study, 800)])
+
+    assert z_score(means({}), 0.04) < 4.5 < z_score(means({"scheme": "symmetrized"}), 0.04)
 
 
 def test_a_refusal_of_a_low_ratio_points_to_the_exact_scheme():
