@@ -3,6 +3,7 @@ model: {theta: 2, kappa: 0.5, mu: 1 - sqrt(e), feller_ratio: 1, rho: 0.5, y0: 1}
 horizons: [300]
 paths: 4000
 seed: 1
+measures: [bias, rmse, coverage]
 
 methods:
   grid: {scheme: implicit}

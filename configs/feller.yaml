@@ -3,6 +3,7 @@ model: {theta: 2, kappa: 0.5, mu: 1 - sqrt(e), rho: 0.5, y0: 1}
 horizons: [10, 30, 100, 300]
 paths: 100000
 seed: 1
+measures: [bias, rmse, coverage]
 
 # With no `methods`, there is one: gridfree.
 sweep:

@@ -21,6 +21,7 @@ from .report.figures.estimate import plot_estimate as plot_estimate
 from .report.next_study import write_study_config as write_study_config
 from .report.outputs import write_outputs as write_outputs
 from .report.paths import write_paths as write_paths
+from .report.plots import figures as figures
 from .report.plots import plot as plot
 from .report.tables import table as table
 from .runner.preview import dry_run as dry_run

@@ -5,19 +5,24 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from jhmc.analysis.measures import MEASURES, PAPER
+from jhmc.analysis.flags import DOMINATED
+from jhmc.analysis.measures import PAPER
 from jhmc.analysis.run import RESULTS, Run
 from jhmc.analysis.summary import Row, summarise
 from jhmc.config.shipped import shipped
-from jhmc.files import check_output, copy_file, write_text
-from jhmc.report.layout import GREEK, Block, Text, Typeset, with_mcse
+from jhmc.files import check_output, write_text
+from jhmc.report.captions import measure_title
+from jhmc.report.names import SYMBOLS, heading
+from jhmc.report.notes import SIGNS, raised
 from jhmc.report.records import Record
-from jhmc.report.tables import DAGGER, SUFFIXES, Printable
+from jhmc.report.tables import Printable
 from jhmc.runner.simulate import Progress, simulate
 from jhmc.store.folder import stored_manifest
+from jhmc.typeset.numbers import Entry, entry
+from jhmc.typeset.tabular import Tabular
+from jhmc.typeset.words import Text
 
 # Table 1 of Barczy, Ben Alaya, Kebaier and Pap, arXiv:1509.08869.
 PUBLISHED = {
@@ -27,7 +32,9 @@ PUBLISHED = {
 }
 PUBLISHED_PATHS = 4000
 TOLERANCE = 3  # combined MCSEs
+_PLACES = 5  # which show two digits of the smallest MCSE
 
+SUFFIXES = {"text": "txt", "csv": "csv", "json": "json", "markdown": "md", "latex": "tex"}
 EXPERIMENTS = ("subcritical", "critical", "jumps")
 _FIGURES = {
     "figure1": ("subcritical", "paper", "Subcritical case"),
@@ -63,31 +70,34 @@ class Reproduction(Printable):
     def records(self) -> list[Record]:
         return [asdict(comparison) for comparison in self.comparisons]
 
-    def blocks(self) -> list[Block]:
-        rows: list[list[Text]] = [
+    def tabulars(self) -> list[Tabular]:
+        doubtful = [c.verdict == "inconclusive" for c in self.comparisons]
+        dagger = raised([SIGNS[DOMINATED.mark]])
+        cells: list[list[Entry | Text]] = [
             [
-                GREEK[c.parameter],
-                f"{c.T:g}",
                 f"{c.published:.7f}",
-                with_mcse(c.ours, c.mcse, c.verdict == "inconclusive"),
-                Typeset(f"{c.z:+.1f}", f"${c.z:+.1f}$"),
+                entry(c.ours, c.mcse, _PLACES, dagger if marked else ""),
+                Entry(f"{c.z:+.1f}"),
                 c.verdict,
-                with_mcse(c.median_abs_relative_error, c.median_mcse),
+                entry(c.median_abs_relative_error, c.median_mcse, _PLACES - 1),
             ]
-            for c in self.comparisons
+            for c, marked in zip(self.comparisons, doubtful, strict=True)
         ]
-        plain, latex = MEASURES["relative_error"].formula or ("", "")
-        title: list[Text] = [
-            Typeset(f"Table 1, relative errors: {plain}.", f"Relative errors: ${latex}$."),
-            f"Ours has {self.paths:,} paths. MCSEs in parentheses.",
-        ]
-        notes = [
+        caption = (
+            (measure_title("relative_error"), ", beside the paper's Table 1. "),
+            f"Ours has {self.paths:,} paths. Monte Carlo standard errors are in parentheses.",
+        )
+        notes: list[Text] = [
             f"z is the difference in combined MCSEs, and up to {TOLERANCE} agrees. These errors "
             "measure bias; the last column, the median absolute relative error, shows how far "
-            "off a single estimate is."
-        ] + [DAGGER] * any(c.verdict == "inconclusive" for c in self.comparisons)
-        header: list[Text] = ["", "T", "published", "ours", "z", "verdict", "median abs."]
-        return [Block(title, header, rows, 2, notes)]
+            "off a single estimate is.",
+            *[(dagger, " ", DOMINATED.note)] * any(doubtful),
+        ]
+        headings = "Published", "Ours", "z", "Verdict", heading("median_abs_relative_error")
+        labels = [(SYMBOLS[c.parameter], f"{c.T:g}") for c in self.comparisons]
+        return [
+            Tabular(caption, ("", SYMBOLS["T"]), [(x,) for x in headings], labels, cells, notes)
+        ]
 
 
 def reproduce(
@@ -98,10 +108,20 @@ def reproduce(
     progress: Progress = lambda share: None,
     **options: Any,
 ) -> Reproduction:
-    """Run the paper's three experiments into `out`, and write `table1.*` and the figures there.
+    """Run the paper's three experiments, and compare the result with its Table 1.
 
-    `overwrite` replaces the runs, and files that jhmc did not write. `options` go to `simulate`:
-    `workers`, `engine` and `scheduler`.
+        result = jhmc.reproduce("results/reproduce")
+        print(result)   # or result.render("latex"); a notebook shows it as HTML
+        result.agrees   # False if an entry is over 3 combined MCSEs from the published one
+
+    `result.comparisons` has each entry's `published`, `ours`, `mcse`, `z` and `verdict`.
+
+    out: Gets a folder for each run, `table1.*` as text, Markdown, LaTeX, CSV and JSON, and
+        `figure1.png` to `figure3.png` with `figure2-gridfree.png`. Called again, it resumes.
+    figures: False leaves those out.
+    overwrite: Draws the runs anew, and replaces files that jhmc did not write.
+    progress: Is called with the share that is done.
+    options: `workers`, `engine` and `scheduler`, as for `simulate`.
     """
     out, runs = Path(out), {}
     check_folder(out, overwrite, figures)
@@ -132,17 +152,17 @@ def check_folder(out: Path, overwrite: bool, figures: bool = True) -> None:
 
 
 def _draw(runs: dict[str, Run], out: Path, overwrite: bool) -> None:
-    from jhmc.report.figures.distributions import histogram
+    from jhmc.report.figures.style import save
+    from jhmc.report.plots import figures
 
-    for figure, (run, method, case) in _FIGURES.items():
+    for name, (run, method, case) in _FIGURES.items():
         sample = runs[run].sample(method=method, T=300)
         m = sample.method
-        how = f"{m.scheme} scheme with dt = {m.dt}" if m.on_grid else "no grid"
-        title = f"{case}, {how}, T = {sample.T:g}, {sample.planned:,} paths"
-        with TemporaryDirectory() as folder:
-            drawn = Path(folder, f"{figure}.png")
-            histogram([sample], drawn, title, "deterministic", "simulated")
-            copy_file(drawn, out / drawn.name, overwrite)
+        how = rf"{m.scheme} scheme with $\Delta t={m.dt}$" if m.on_grid else "no grid"
+        title = f"{case}, {how}, $T={sample.T:g}$, {sample.planned:,} paths"
+        (figure,) = figures(runs[run], where=sample.keys, title=title)
+        figure.legends[0].texts[0].set_text("simulated")
+        save(figure, out / f"{name}.png", overwrite)
 
 
 def compare(rows: list[Row]) -> Iterator[Comparison]:

@@ -15,9 +15,14 @@ log = logging.getLogger(__name__)
 
 
 def write_outputs(run: Run, overwrite: bool = False) -> Table:
-    """Write the run's table as text and CSV, and its histograms. Returns the table.
+    """Write into a run's folder what `jhmc simulate` leaves there, and return the table.
 
-    Without `overwrite`, a user's own file of one of those names stays, with a warning.
+        run = jhmc.simulate("critical")
+        print(jhmc.write_outputs(run))
+
+    The files are `table.txt`, `table.csv` and a histogram for each cell and horizon; of more than
+    four, only the last. The measures are the config's `measures`, or else the paper's relative
+    errors. Without `overwrite`, a file of your own with one of those names stays, with a warning.
     """
     from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 
@@ -31,7 +36,7 @@ def write_outputs(run: Run, overwrite: bool = False) -> Table:
         log.info("Only the last histogram is drawn; `jhmc plot` draws the others.")
     for where in drawn:
         with _unless_the_users():
-            plot(run, out=run.folder, where=where)
+            plot(run, out=run.folder, where=where, overwrite=overwrite)
     return result
 
 

@@ -2,12 +2,11 @@
 
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.files import Inputs, check_output, copy_file, replacing
+from jhmc.files import Inputs, check_output, replacing
 from jhmc.model.sample_path import PATH_COLUMNS, SamplePath
 from jhmc.report.records import csv_line, csv_rows
 
@@ -38,9 +37,9 @@ def write_paths(
     _check_suffix(out := Path(out))
     if out.suffix.lower() != ".csv":
         from jhmc.report.figures.paths import draw_paths
+        from jhmc.report.figures.style import save
 
-        with TemporaryDirectory() as folder:
-            return copy_file(draw_paths(paths, Path(folder, out.name)), out, overwrite, inputs)
+        return save(draw_paths(paths), out, overwrite, inputs)
     with replacing(out, overwrite, inputs) as temporary, temporary.open("wb") as file:
         file.write(csv_line(PATH_COLUMNS).encode())
         for index, path in enumerate(paths):

@@ -1,32 +1,37 @@
-"""Which figures a run gives for each kind of plot, and what their files are called."""
+"""`figures` and `plot`: a run's figures of one kind, and what their files are called."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from jhmc.analysis.run import REFERENCE, RESULTS, Run, Runs, open_runs, selected
-from jhmc.analysis.sample import Sample
 from jhmc.analysis.selection import Where, conditions
-from jhmc.analysis.summary import Row
-from jhmc.config.study import Value, show
+from jhmc.config.study import show
 from jhmc.errors import InputError, unknown
-from jhmc.report.figures import distributions, trends
-from jhmc.report.figures.panels import words
-from jhmc.report.figures.style import FORMATS
-from jhmc.report.tables import short_keys, table
+from jhmc.report.figures.kinds import KINDS, kind_named
+from jhmc.report.figures.request import Drawing, Request
+from jhmc.report.figures.style import FORMATS, WIDTH, StyledFigure, save
+from jhmc.report.names import Place, short_keys
+from jhmc.report.tables import Several, split
 from jhmc.theory.limits import SCALINGS, Scaling
 
-DISTRIBUTIONS = {
-    "histogram": distributions.histogram,
-    "qq": distributions.qq,
-    "scatter": distributions.scatter,
-}
-KINDS = (*DISTRIBUTIONS, "rmse", "coverage", "sweep", "heatmap")
-MOST_LINES = 8  # in a panel; beyond that, the keys are spread over several figures
+_WIDTHS = (3, 20)  # inches: from one column of a journal to a poster
+_LONGEST_NAME = 180  # characters; most file systems allow 255
 
-Namer = Callable[[dict[str, Value]], Path]
+
+def figures(runs: Runs = None, kind: str = "histogram", **options: Any) -> list[StyledFigure]:
+    """What `plot` would save, as matplotlib figures to edit. It writes nothing.
+
+        (figure,) = jhmc.figures("results/feller", "coverage", parameter="kappa", title=False)
+        figure.axes[0].set_ylim(0.8, 1)
+        figure.savefig("coverage.pdf")
+
+    It takes the options of `plot`, but for `out`, `format` and `overwrite`. The figures do not
+    belong to pyplot, so they need no closing; a notebook shows one that ends a cell.
+    """
+    return [drawing.figure for _, drawing in _drawings(runs, kind, **options)]
 
 
 def plot(
@@ -35,132 +40,121 @@ def plot(
     *,
     out: str | os.PathLike[str] | None = None,
     format: str = "png",
-    where: Where = (),
-    scaling: Scaling = "deterministic",
-    measure: str | None = None,
-    parameter: str | None = None,
-    x: str | None = None,
-    y: str | None = None,
+    overwrite: bool = False,
+    **options: Any,
 ) -> list[Path]:
-    """Draw figures of stored runs into the folder `out` (by default each run's own).
+    """Save figures of stored runs, and return the files. `figures` gives them unsaved.
 
-    `histogram`, `qq` and `scatter` give a figure for each cell and horizon. `rmse` and `coverage`
-    run along T. `sweep` draws `measure` along the key `x`, and `heatmap` over `x` and `y`.
+        jhmc.plot("results/feller", "sweep", measure="bias", x="feller_ratio", format="pdf")
+
+    runs: A `Run`, a folder or several. By default, all under results/.
+    kind: `histogram`, `qq` and `scatter` give a figure for each cell and horizon. `rmse` and
+        `coverage` run along T, `sweep` shows a `measure` along the key `x`, and `heatmap` over
+        `x` and `y`; each is one figure, with a panel for each value of the other keys.
+    out, format: A folder, by default the run's own; and png, pdf or svg.
+    overwrite: Replace a file that jhmc did not write, or that has changed since.
+    where: Keeps these values of `T`, `method` or a swept key, as in {"T": 300}.
+    parameter: Keeps these outputs. With only one, a histogram or qq of all cells is one figure.
+    panels: Keys to have a panel for each value. The last runs across.
+    versus: A method, whose measure or estimate is taken from each other one's.
+    scaling: "random" for (5.3) and (5.9), in a histogram or qq.
+    title: False for none, or your own. By default it states the model.
+    width: In inches; by default 6.8. Text is 9 pt at any width.
     """
-    choices = {"kind": KINDS, "format": FORMATS, "scaling": SCALINGS}
-    for (name, valid), given in zip(choices.items(), (kind, format, scaling), strict=True):
-        if given not in valid:
-            raise InputError(unknown(name, given, valid))
-    takes = {
-        "scaling": (scaling == "random", ("histogram", "qq")),
-        "measure": (measure, ("sweep", "heatmap")),
-        "parameter": (parameter, KINDS[3:]),
-        "x": (x, ("coverage", "sweep", "heatmap")),
-        "y": (y, ("heatmap",)),
-    }
-    for option, (used, kinds) in takes.items():
-        if used and kind not in kinds:
-            raise InputError(f"--{option} goes with --kind {' or '.join(kinds)}")
+    if format not in FORMATS:
+        raise InputError(unknown("format", format, FORMATS))
     if out is not None and Path(out).suffix.lstrip(".") in FORMATS:
         raise InputError(f"--out {out}: name a folder, and choose the type of file with --format")
-    where, written = conditions(where), list[Path]()
-    for run in selected(open_runs(runs), where):
-        details = [
-            measure,
-            parameter,
-            x and f"along-{x}",
-            y and f"and-{y}",
-            scaling == "random" and scaling,
-        ]
-        stem = "-".join(["plot", kind, *(detail for detail in details if detail)])
-        namer = _namer(run, out, stem, format)
-        if kind in DISTRIBUTIONS:
-            written += _distributions(run, kind, where, scaling, namer)
-        else:
-            name = (measure or "bias") if kind in ("sweep", "heatmap") else kind
-            rows = table(run, [name], where, parameter).rows
-            own = [row for row in rows if row.measure == rows[0].measure]
-            written += _trends(run, kind, own, x, y, namer)
-    if not written:
-        raise InputError(
-            f"--kind {kind} with {scaling} scaling needs the MLE or its limit law here"
-        )
+    written: list[Path] = []
+    for request, (figure, fixed) in _drawings(runs, kind, **options):
+        folder = _folder(request.run, out)
+        prefix = f"{request.run.name}-" * (folder != request.run.folder)  # runs may share it
+        base = stem = _stem(prefix, kind, options, fixed)
+        taken = {path.stem.lower() for path in written if path.parent == folder}
+        for count in range(2, len(taken) + 2):
+            stem = f"{base}-{count}" if stem.lower() in taken else stem
+        written.append(save(figure, folder / f"{stem}.{format}", overwrite))
     return written
 
 
-def _namer(run: Run, out: str | os.PathLike[str] | None, stem: str, format: str) -> Namer:
-    saved = REFERENCE.resolve() in run.folder.resolve().parents  # never written by default
-    folder = Path(out) if out is not None else RESULTS / "plots" if saved else run.folder
-    prefix = f"{run.name}-" if folder != run.folder else ""  # runs may share that folder
-    taken: set[str] = set()
-
-    def name(keys: dict[str, Value]) -> Path:
-        short = short_keys(keys)
-        parts = (f"-{'' if k == 'method' else short[k]}{show(v)}" for k, v in keys.items())
-        base = text = re.sub(r"[^A-Za-z0-9._+-]", "_", prefix + stem + "".join(parts))[:180]
-        while text.lower() in taken:
-            text = f"{base}-{len(taken)}" if text == base else f"{text}_"
-        taken.add(text.lower())
-        return folder / f"{text}.{format}"
-
-    return name
-
-
-def _distributions(
-    run: Run, kind: str, where: Where, scaling: Scaling, name: Namer
-) -> Iterator[Path]:
-    def able(s: Sample) -> bool:
-        no_theory = kind == "qq" and s.model.feller_ratio < 1
-        return not (no_theory or (scaling == "random" and not s.about.recomputed))
-
-    for _, in_cell in groupby(filter(able, run.samples(where)), key=lambda s: id(s.cell)):
-        by_horizon: dict[float, list[Sample]] = {}
-        for sample in in_cell:
-            by_horizon.setdefault(sample.T, []).append(sample)
-        for T in list(by_horizon):
-            samples = by_horizon.pop(T)
-            keys = {**samples[0].cell.values, "T": T}
-            title = f"{words({'method': run.name, **keys})}, {samples[0].planned:,} paths"
-            DISTRIBUTIONS[kind](samples, path := name(keys), title, scaling)
-            yield path
-
-
-def _trends(
-    run: Run, kind: str, rows: list[Row], x: str | None, y: str | None, name: Namer
-) -> Iterator[Path]:
-    sizes = {key: len({row.keys[key] for row in rows}) for key in rows[0].keys}
-    free = [key for key in (*run.swept, "T") if sizes[key] > 1]
-    x, y = (None if key is None else run.known_key(key) for key in (x, y))
-    if kind == "heatmap":
-        y = y or next((key for key in free if key != x), None)
-        x = x or next((key for key in free if key != y), None)
-        if x is None or y is None or x == y:
-            raise InputError(
-                f"{run.name}: a heat map needs two keys that vary; name them with --x and --y"
-            )
-        together = [x, y]
-    else:
-        x = x or (free[0] if kind == "sweep" and free else "T")
-        together, lines = [x], 1
-        for key in ("method", "T", *run.swept) if kind != "rmse" else ("method",):
-            if key != x and (key == "method" or lines * sizes[key] <= MOST_LINES):
-                together, lines = [*together, key], lines * sizes[key]
-    figures: dict[tuple[tuple[str, Value], ...], list[Row]] = {}
-    for row in rows:
-        apart = (
-            (k, v)
-            for k, v in row.keys.items()
-            if k not in together or (sizes[k] == 1 and k not in (x, y, "method"))
+def _drawings(
+    runs: Runs,
+    kind: str,
+    *,
+    where: Where = (),
+    parameter: Several | None = None,
+    panels: Several | None = None,
+    versus: str | None = None,
+    title: bool | str = True,
+    width: float = WIDTH,
+    scaling: Scaling = "deterministic",
+    measure: str | None = None,
+    x: str | None = None,
+    y: str | None = None,
+) -> Iterator[tuple[Request, Drawing]]:
+    _check(kind, scaling, versus, width, {"measure": measure, "x": x, "y": y})
+    where, drawn = conditions(where), False
+    for run in selected(open_runs(runs), where):
+        request = Request(
+            run,
+            where,
+            parameter,
+            versus,
+            [name if name == "parameter" else _key(run, name) for name in split(panels or ())],
+            title,
+            width,
+            scaling,
+            measure,
+            x and _key(run, x),
+            y and _key(run, y),
         )
-        figures.setdefault(tuple(apart), []).append(row)
-    for apart_keys, own in figures.items():
-        keys = dict(apart_keys)
-        title = f"Run {words({'method': run.name})}{', ' * bool(keys)}{words(keys)}."
-        path = name({k: v for k, v in keys.items() if k != "method" or sizes[k] > 1})
-        if kind == "heatmap":
-            assert y is not None
-            trends.heatmap(own, path, title, x, y)
-        else:
-            model = next(run.samples(own[0].keys)).model if kind == "rmse" else None
-            trends.lines(own, path, title, x, model)
-        yield path
+        for drawing in kind_named(kind).draw(request):
+            drawn = True
+            yield request, drawing
+    if not drawn and scaling == "random":
+        raise InputError(
+            "--scaling random needs a Feller ratio of at least 1, and a method that is the MLE "
+            "with no `assume`; leave the option out"
+        )
+    if not drawn:
+        both = f"both a method and {versus} give" if versus else "one method gives"
+        raise InputError(f"nothing to draw: choose with --parameter what {both}")
+
+
+def _check(kind: str, scaling: str, versus: str | None, width: float, own: dict[str, Any]) -> None:
+    for name, given, valid in (("kind", kind, KINDS), ("scaling", scaling, SCALINGS)):
+        if given not in valid:
+            raise InputError(unknown(name, given, valid))
+    for option, value in (own | {"scaling": scaling == "random"}).items():
+        if value and option not in kind_named(kind).OPTIONS:
+            takers = [other for other in KINDS if option in kind_named(other).OPTIONS]
+            raise InputError(f"--{option} goes with --kind {' or '.join(takers)}")
+    if versus is not None and scaling == "random":
+        raise InputError("--versus draws differences as they are; leave out --scaling")
+    if not _WIDTHS[0] <= width <= _WIDTHS[1]:
+        raise InputError(f"--width is in inches, from {_WIDTHS[0]} to {_WIDTHS[1]}")
+
+
+def _key(run: Run, name: str) -> str:
+    key = run.known_key(name)
+    return "T" if key == "horizons" else key
+
+
+def _folder(run: Run, out: str | os.PathLike[str] | None) -> Path:
+    if out is not None:
+        return Path(out)
+    saved = REFERENCE.resolve() in run.folder.resolve().parents  # never written by default
+    return RESULTS / "plots" if saved else run.folder
+
+
+def _stem(prefix: str, kind: str, options: dict[str, Any], fixed: Place) -> str:
+    """Such as plot-sweep-bias-kappa-along-sigma-T300."""
+    leads = {"measure": "", "parameter": "", "x": "along-", "y": "and-", "panels": "by-"}
+    parts = [f"{prefix}plot", kind]
+    for option, lead in (leads | {"versus": "versus-"}).items():
+        if value := options.get(option):
+            parts.append(lead + "-".join(split(value)))
+    parts += ["random"] * (options.get("scaling") == "random")
+    short = short_keys(fixed) | {"method": "", "parameter": ""}
+    parts += [f"{short[key]}{show(value)}" for key, value in fixed.items()]
+    return re.sub(r"[^A-Za-z0-9._+-]", "_", "-".join(parts))[:_LONGEST_NAME]

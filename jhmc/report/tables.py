@@ -1,54 +1,68 @@
-"""Tables of measures: a block for each run and measure, and a row for each sample."""
+"""`table`: the measures of stored runs, in every format."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from jhmc.analysis.measures import MEASURES, PAPER, measure_names
-from jhmc.analysis.run import Runs, open_runs, selected
+from jhmc.analysis.measures import PAPER, measure_names
+from jhmc.analysis.run import Run, Runs, open_runs, selected
 from jhmc.analysis.selection import Where, conditions
 from jhmc.analysis.summary import Row, summarise
-from jhmc.config.study import show
 from jhmc.errors import InputError, unknown
-from jhmc.report.layout import GREEK, LAYOUTS, Block, Text, Typeset, with_mcse
+from jhmc.report.pivot import Layout, Pivot
 from jhmc.report.records import RECORDS, Record
+from jhmc.text import printable
+from jhmc.typeset.latex import as_latex, as_tabular
+from jhmc.typeset.markup import as_html, as_markdown
+from jhmc.typeset.tabular import Tabular
+from jhmc.typeset.terminal import as_text
 
-SUFFIXES = {"text": "txt", "csv": "csv", "json": "json", "markdown": "md", "latex": "tex"}
-DAGGER = "† A few paths dominate this entry, so neither it nor its MCSE is reliable."
-
-_REASONS = {
-    "nonpositive_y": "reached Y ≤ 0",
-    "not_finite": "gave a number that is not finite",
-    "raised": "made the estimator raise",
-    "no_fit": "could not be fitted",
+_PRINTED = {
+    "text": as_text,
+    "markdown": as_markdown,
+    "html": as_html,
+    "latex": as_latex,
+    "tabular": as_tabular,
 }
+_MOST_DIGITS = 15
+
+Several = str | Iterable[str]  # names, in a list or with commas between them
 
 
 class Printable(ABC):
     """Something that prints as a table, and comes in every format."""
 
     @abstractmethod
-    def blocks(self) -> list[Block]: ...
+    def tabulars(self) -> list[Tabular]: ...
 
     @abstractmethod
     def records(self) -> list[Record]:
         """Tidy rows, as `pandas.DataFrame` takes them."""
 
     def render(self, format: str = "text") -> str:
-        if format not in SUFFIXES:
-            raise InputError(unknown("format", format, SUFFIXES))
-        return (
-            RECORDS[format](self.records()) if format in RECORDS else LAYOUTS[format](self.blocks())
-        )
+        """As text, markdown, html, latex, tabular (LaTeX with no caption), csv or json."""
+        if format in RECORDS:
+            return RECORDS[format](self.records())
+        if format not in _PRINTED:
+            raise InputError(unknown("format", format, [*_PRINTED, *RECORDS]))
+        return "\n".join(map(_PRINTED[format], self.tabulars()))
 
     def __repr__(self) -> str:
         return self.render()
 
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
 
 @dataclass(frozen=True, repr=False)
 class Table(Printable):
+    """What `table` returns. `rows` has a `value` and an `mcse` for each entry."""
+
     rows: list[Row]
     measures: list[str]
+    runs: list[Run]
+    layout: Layout
 
     def records(self) -> list[Record]:
         swept = {key: None for row in self.rows for key in row.keys if key not in ("method", "T")}
@@ -59,105 +73,84 @@ class Table(Printable):
             for row in self.rows
         ]
 
-    def blocks(self) -> list[Block]:
-        groups: dict[tuple[str, str], list[Row]] = {
-            (run, measure): []
-            for run in dict.fromkeys(r.run for r in self.rows)
-            for measure in self.measures
-        }
-        for row in self.rows:
-            groups[row.run, row.measure].append(row)
-        return [_block(rows) for rows in groups.values() if rows]
+    def tabulars(self) -> list[Tabular]:
+        """Runs differ in their models, so each has its own unless `run` is a key of the layout."""
+        layout = self.layout
+        if len(self.runs) == 1 or "run" in (*(layout.rows or ()), *(layout.columns or ())):
+            return [Pivot(self.runs, self.rows, self.measures, layout).tabular()]
+        found = []
+        for i, run in enumerate(self.runs, 1):
+            rows = [row for row in self.rows if row.run == run.name]
+            own = replace(layout, label=layout.label and f"{layout.label}-{i}")
+            tabular = Pivot([run], rows, self.measures, own).tabular()
+            found.append(replace(tabular, source=f"Run {printable(run.name)}."))
+        return found
 
 
 def table(
     runs: Runs = None,
-    measures: str | Iterable[str] = PAPER,
+    measures: Several = PAPER,
     where: Where = (),
-    parameter: str | None = None,
+    parameter: Several | None = None,
     *,
     versus: str | None = None,
+    rows: Several | None = None,
+    columns: Several | None = None,
+    caption: str | None = None,
+    label: str | None = None,
+    digits: int | None = None,
 ) -> Table:
-    """Measures of stored runs, each with its MCSE. By default, the paper's relative errors.
+    """Measures of stored runs, each with its Monte Carlo standard error (MCSE).
 
-    `measures` is names, or "all". `where` picks samples, as in {"T": 300, "model.sigma": 0.2}.
+        t = jhmc.table("results/feller", "bias,coverage", {"T": [30, 300]}, "kappa")
+        print(t)                       # a notebook shows it as HTML
+        t.render("latex")              # or tabular, markdown, html, csv, json
+        pandas.DataFrame(t.records())  # tidy, and not rounded
+
+    runs: A `Run`, a folder or several. By default, all under results/.
+    measures: Such as "bias,sd,rmse,coverage", or "all". By default, the paper's relative errors.
+    where: Keeps these values of `T`, `method` or a swept key, whose last part is enough.
+    parameter: Keeps these outputs, such as "kappa".
+    versus: A method. Each other one's measure less its measure, with the paired MCSE.
+    rows, columns: The keys down the side and across the top, from the outermost: swept keys,
+        `method`, `T`, `parameter`, `measure` and `run`. Those left out go to the other side.
+    caption, label: For the default, which states the model; and for LaTeX's \\ref.
+    digits: Decimals in every column. By default, each has those that its MCSEs warrant.
     """
+    if label is not None and not re.fullmatch(r"[A-Za-z0-9:._/+-]+", label):
+        raise InputError("--label: use letters, digits and : . _ - only, as in tab:bias")
+    if digits is not None and not (isinstance(digits, int) and 0 <= digits <= _MOST_DIGITS):
+        raise InputError(f"--digits: give a whole number from 0 to {_MOST_DIGITS}")
     names, where = measure_names(measures), conditions(where)
-    rows = [
-        row
-        for run in selected(open_runs(runs), where)
-        for row in summarise(run, names, where, versus)
-    ]
-    if not rows:
-        raise InputError(f"{', '.join(names)}: not defined for these methods and parameters")
-    valid = dict.fromkeys(row.parameter for row in rows)
-    if parameter is not None and parameter not in valid:
-        raise InputError(unknown("parameter", parameter, valid))
+    opened = list({run.name: run for run in selected(open_runs(runs), where)}.values())
+    found = [row for run in opened for row in summarise(run, names, where, versus)]
+    if not found:
+        hint = f"with --versus, for another method than {versus}" if versus else "try mean or sd"
+        raise InputError(f"{', '.join(names)}: not defined for these methods and outputs; {hint}")
+    if parameter is not None:
+        kept = chosen_outputs(parameter, dict.fromkeys(row.parameter for row in found))
+        found = [row for row in found if row.parameter in kept]
+    side, top = (None if keys is None else split(keys) for keys in (rows, columns))
+    shown = {row.run for row in found}
     return Table(
-        [row for row in rows if parameter in (None, row.parameter)],
-        list(dict.fromkeys([*names, *(row.measure for row in rows)])),
+        found,
+        list(dict.fromkeys([*names, *(row.measure for row in found)])),
+        [run for run in opened if run.name in shown],
+        Layout(side, top, caption, label, digits),
     )
 
 
-def short_keys(keys: Iterable[str]) -> dict[str, str]:
-    """Each dotted key's last part, where that is enough to tell it from the others."""
-    last = {key: key.rsplit(".", 1)[-1] for key in keys}
-    ends = list(last.values())
-    return {
-        k: end if ends.count(end) == 1 else k.removeprefix("methods.") for k, end in last.items()
-    }
+def split(names: Several) -> list[str]:
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return list(names)
 
 
-def _block(rows: list[Row]) -> Block:
-    first, measure = rows[0], MEASURES[rows[0].measure]
-    # A method that a swept key does not affect gets one line, with "any" under that key.
-    samples: dict[tuple[object, ...], list[Row]] = {}
-    for row in rows:
-        samples.setdefault(row.source, []).append(row)
-    parameters = list(dict.fromkeys(row.parameter for row in rows))
-    short = short_keys(first.keys)
-    varying = [key for key in first.keys if len({row.keys[key] for row in rows}) > 1] or ["T"]
-    counted = any(row.n != first.planned or row.planned != first.planned for row in rows)
-
-    heading: Text = f"{measure.title}."
-    if measure.formula:
-        plain, latex = measure.formula
-        heading = Typeset(f"{measure.title}: {plain}.", f"{measure.title}: ${latex}$.")
-    fixed = [f"{short[k]} = {show(v)}" for k, v in first.keys.items() if k not in varying]
-    about = [f"Run {first.run}", *fixed, *([] if counted else [f"{first.planned:,} paths"])]
-
-    def line(alike: list[Row]) -> list[Text]:
-        some, sample = alike[0], {row.parameter: row for row in alike}
-        n = "–".join(map(str, sorted({f(row.n for row in alike) for f in (min, max)})))
-        return [
-            *(
-                show(some.keys[key]) if all(r.keys[key] == some.keys[key] for r in alike) else "any"
-                for key in varying
-            ),
-            *([f"{n} of {some.planned}"] if counted else []),
-            *(
-                with_mcse(r.value, r.mcse, r.dominated) if (r := sample.get(p)) else ""
-                for p in parameters
-            ),
-        ]
-
-    labels = [short[key] for key in varying] + ["n"] * counted
-    symbols = [", ".join(GREEK.get(name, name) for name in p.split(",")) for p in parameters]
-    title = [heading, f"{', '.join(about)}. MCSEs in parentheses."]
-    lines = [line(sample) for sample in samples.values()]
-    return Block(title, [*labels, *symbols], lines, len(labels), list(_notes(rows)))
-
-
-def _notes(rows: list[Row]) -> Iterator[str]:
-    for flag in dict.fromkeys(flag for row in rows for flag in row.flags):
-        yield f"{flag.mark} {flag.note}".strip()
-    stored = {tuple(row.keys.values()): (row.done, row.planned) for row in rows}
-    per_method = {key[:-1]: counts for key, counts in stored.items()}
-    done, planned = map(sum, zip(*per_method.values(), strict=True))
-    if done < planned:
-        yield f"Partial run: {done:,} of {planned:,} paths are stored. Simulate again to finish it."
-    if reasons := dict.fromkeys(s.name.lower() for row in rows for s, _ in row.failures):
-        why = " or ".join(_REASONS[reason] for reason in reasons)
-        yield f"Some paths failed: they {why}. Measures are over the n surviving paths only."
-    if any(row.n < row.done and not row.failures for row in rows):
-        yield "Some values were withheld. Measures are over the n paths that gave one."
+def chosen_outputs(parameter: Several, valid: Iterable[str]) -> list[str]:
+    """A joint measure is of such as "theta,kappa", which then stands for itself."""
+    valid = list(valid)
+    chosen = [parameter] if isinstance(parameter, str) and parameter in valid else split(parameter)
+    for name in chosen or [""]:
+        if name not in valid:
+            raise InputError(unknown("parameter", name, valid))
+    return list(dict.fromkeys(chosen))

@@ -14,8 +14,10 @@ from jhmc.typeset.words import Symbol, Text, plain, spans
 
 _NEEDS = r"% Needs \usepackage{amsmath, booktabs, longtable}"
 _DIGIT = 0.5  # em
-_GAP = 1.6  # between columns: twice the \tabcolsep that is set below
-_PAGE = 44  # lines of a table, with its caption and notes, that a page is sure to hold
+_GAP = 1.6  # between columns, which is twice \tabcolsep
+_WIDEST_GAP = 3  # where there is room
+_LONG_WORD = r"\S{25,}"  # which may break anywhere
+_PAGE = 48  # lines of \small text on a page
 _UNBROKEN = 34  # lines: a longer group of rows may run over a page's end
 
 _ESCAPES = str.maketrans(
@@ -31,7 +33,7 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "␣": r"\textvisiblespace{}",
         "−": "$-$",
-        "–": "--",
+        "–": r"\textendash{}",
         "≤": r"$\le$",
         "≥": r"$\ge$",
         "≈": r"$\approx$",
@@ -57,13 +59,15 @@ _WIDTHS = {
 class _Style(NamedTuple):
     size: str
     room: float  # the line's width, in whichever of 10, 11 and 12 pt has the least
+    leading: float  # the height of a line, against that of \small
     below: bool  # errors go under their values
+    gap: float = _GAP
 
 
 _STYLES = [
-    _Style(size, room, below)
+    _Style(size, room, leading, below)
     for below in (False, True)
-    for size, room in ((r"\small", 71), (r"\footnotesize", 77.5))
+    for size, room, leading in ((r"\small", 71, 1), (r"\footnotesize", 77.5, 0.9))
 ]
 
 
@@ -73,16 +77,15 @@ def as_latex(table: Tabular) -> str:
     caption = rf"\caption{{{_escaped(table.caption)}}}"
     caption += rf"\label{{{table.label}}}" * bool(table.label)
     notes = [rf"\noindent {_escaped(note)}\par" for note in table.notes]
-    words = sum(len(plain(text)) // 70 + 1 for text in (table.caption, *table.notes))
-    height = sum(len(p.cells) * (1 + style.below) + len(p.head[0]) + 2 for p in parts)
-    if words + height <= _PAGE:
+    if _height(table, parts, style) <= _PAGE:
         lines = [r"\begin{table}[htbp]", r"\centering\setlength{\belowcaptionskip}{6pt}", caption]
         lines += [_set_up(style), "\n\\par\\medskip\n".join(_tabular(p, style) for p in parts)]
         if notes:
             lines += [r"\par\smallskip", *_parbox(r"\linewidth", notes)]
         lines.append(r"\end{table}")
     else:
-        lines = [r"\begingroup", _set_up(style), r"\setlength{\LTcapwidth}{\linewidth}"]
+        # It does not float, so the floats before it are placed first, to keep them in order.
+        lines = [r"\clearpage\begingroup", _set_up(style), r"\setlength{\LTcapwidth}{\linewidth}"]
         for i, part in enumerate(parts):
             lines += [r"\addtocounter{table}{-1}"] * bool(i)
             lines += _longtable(part, style, "" if i else caption, notes * (part is parts[-1]))
@@ -108,7 +111,7 @@ def _file(table: Tabular, lines: list[str]) -> str:
 
 
 def _set_up(style: _Style) -> str:
-    return rf"{style.size}\setlength{{\tabcolsep}}{{{_GAP * _DIGIT / 2:g}em}}"
+    return rf"{style.size}\setlength{{\tabcolsep}}{{{style.gap * _DIGIT / 2:.2f}em}}"
 
 
 def _parbox(width: str, notes: list[str]) -> list[str]:
@@ -116,7 +119,7 @@ def _parbox(width: str, notes: list[str]) -> list[str]:
 
 
 def _tabular(table: Tabular, style: _Style, notes: list[str] | None = None) -> str:
-    lines = [rf"\begin{{tabular}}{{{_columns(table)}}}", *_header(table)]
+    lines = [rf"\begin{{tabular}}{{{_columns(table, style)}}}", *_header(table)]
     lines += [*_body(table, style, breaks=False), r"\bottomrule"]
     if notes:
         width = f"{max(0.9 * _DIGIT * _width(table, style.below), 16):.1f}em"
@@ -127,7 +130,7 @@ def _tabular(table: Tabular, style: _Style, notes: list[str] | None = None) -> s
 def _longtable(table: Tabular, style: _Style, caption: str, notes: list[str]) -> list[str]:
     continued, header = r"\caption[]{(continued)}", _header(table)
     return [
-        rf"\begin{{longtable}}{{{_columns(table)}}}",
+        rf"\begin{{longtable}}{{{_columns(table, style)}}}",
         *(rf"{caption or continued} \\", *header, r"\endfirsthead"),
         *(rf"{continued} \\", *header, r"\endhead"),
         *(r"\bottomrule", r"\endfoot", r"\bottomrule"),
@@ -145,10 +148,12 @@ def _across(table: Tabular, side: str, lines: list[str]) -> list[str]:
     return [start, *lines[:-1], lines[-1] + r"}} \\"]
 
 
-def _columns(table: Tabular) -> str:
+def _columns(table: Tabular, style: _Style) -> str:
     """Flush right with one precision, which aligns decimal points, and with room for what hangs."""
     hangs = (_hang(table.column(j)) for j in range(len(table.head)))
-    data = (rf"r@{{\hspace{{{(hang + _GAP) * _DIGIT:.2f}em}}}}" if hang else "r" for hang in hangs)
+    data = (
+        rf"r@{{\hspace{{{(hang + style.gap) * _DIGIT:.2f}em}}}}" if hang else "r" for hang in hangs
+    )
     return "l" * len(table.stub) + "".join(data)
 
 
@@ -168,7 +173,7 @@ def _body(table: Tabular, style: _Style, breaks: bool) -> list[str]:
     repeats, depth = table.repeats(), _depth_of_breaks(table, style)
     grouped, blank, lines = any(repeats), [""] * len(table.stub), []
     for i, (labels, *cells) in enumerate(zip(table.shown_labels(), *columns, strict=True)):
-        if i and grouped and repeats[i] < max(len(labels) - 1 - style.below, 1):
+        if i and grouped and repeats[i] < len(labels) - 1:
             lines.append(r"\addlinespace" + "[0.25em]" * bool(repeats[i]))
         first, *others = zip(*cells, strict=True)
         own = [[*map(_escaped, labels), *first], *([*blank, *row] for row in others if any(row))]
@@ -202,7 +207,7 @@ def _column(cells: list[Entry | Text], below: bool) -> list[list[str]]:
         if below:
             found.append([f"${value}${marks}", rf"$({error}$\rlap{{)}}" * bool(error)])
         elif error:
-            pad = "0" * (len(longest) - len(cell.error))
+            pad = _number(longest[: len(longest) - len(cell.error)])
             found.append(
                 [rf"${value}\ " + rf"\phantom{{{pad}}}" * bool(pad) + f"({error})${marks}"]
             )
@@ -214,7 +219,7 @@ def _column(cells: list[Entry | Text], below: bool) -> list[list[str]]:
 
 def _number(text: str) -> str:
     text = re.sub(r"e(-?\d+)$", r"{\\times}10^{\1}", text)
-    return text.replace("∞", r"\infty").replace("–", r"\text{--}")
+    return text.replace("<", "{<}").replace("∞", r"\infty").replace("–", r"\text{--}")
 
 
 def _escaped(text: Text) -> str:
@@ -224,20 +229,30 @@ def _escaped(text: Text) -> str:
             parts.append(f"${span.typeset}$")
         else:
             words = span.typeset if isinstance(span, Symbol) else span
-            parts.append(re.sub(r"-(?=-)", "-{}", words).translate(_ESCAPES))
+            words = re.sub(_LONG_WORD, lambda word: "\0".join(word[0]), words)
+            words = re.sub(r"-(?=-)", "-{}", words.translate(_ESCAPES))
+            parts.append(words.replace("\0", r"\allowbreak{}"))
     return "".join(parts)
 
 
 def _fitted(table: Tabular) -> tuple[_Style, list[Tabular]]:
-    for style in _STYLES:
-        if _fits(table, style):
-            return style, [table]
-    style = _STYLES[-1]
-    return style, list(table.parts(lambda part: _fits(part, style)))
+    """The first style that holds it whole, or else the last, with the parts that it needs."""
+    style = next((style for style in _STYLES if _fits(table, style)), _STYLES[-1])
+    parts = [table] if _fits(table, style) else list(table.parts(lambda part: _fits(part, style)))
+    spare = min((style.room - _width(p, style.below)) / (len(p.stub) + len(p.head)) for p in parts)
+    return style._replace(gap=min(_GAP + max(spare, 0), _WIDEST_GAP)), parts
 
 
 def _fits(table: Tabular, style: _Style) -> bool:
     return _width(table, style.below) <= style.room
+
+
+def _height(table: Tabular, parts: list[Tabular], style: _Style) -> float:
+    """In lines, with the caption and the notes. A rule or a space is about a third of one."""
+    words = 1.1 * (len(plain(table.caption)) // 65 + 2)
+    words += 0.9 * sum(len(plain(note)) // 78 + 1 for note in table.notes)
+    lines = [line for part in parts for line in _tabular(part, style).splitlines()]
+    return words + sum(style.leading if line.endswith(r"\\") else 0.35 for line in lines)
 
 
 def _width(table: Tabular, below: bool) -> float:
@@ -269,6 +284,7 @@ def _size(text: Text) -> float:
     size = 0.0
     for span in spans(text):
         if isinstance(span, Symbol):  # a command sets about one character, and braces none
-            span = re.sub(r"[{}_^]", "", re.sub(r"\\[A-Za-z]+", "n", span.typeset))
+            visible = re.sub(r"\\(phantom|mathrm|text)\b", "", span.typeset).replace("-", "+")
+            span = re.sub(r"[{}_^]", "", re.sub(r"\\[A-Za-z]+", "n", visible))
         size += sum(_WIDTHS.get(c, 1.6) for c in span)
     return size

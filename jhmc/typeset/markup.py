@@ -19,7 +19,7 @@ def as_markdown(table: Tabular) -> str:
         return re.sub(r"([\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w))", r"\\\1", plain(text))
 
     def line(cells: Iterable[Text]) -> str:
-        return f"| {' | '.join(map(escaped, cells))} |"
+        return f"| {' | '.join(escaped(cell).strip() for cell in cells)} |"
 
     rows = zip(table.shown_labels(), table.cells, strict=True)
     body = [

@@ -1,14 +1,16 @@
 """A number with its standard error, rounded as its column is."""
 
 import math
-import statistics
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from statistics import median
 
 from jhmc.text import decimals
 from jhmc.typeset.words import Text
 
-MOST_PLACES = 8  # beyond these, an entry takes a power of ten
+_MOST_PLACES = 8  # beyond these, an entry takes a power of ten
+_TINY = 10.0**-_MOST_PLACES
 _LARGEST = 1e6
 
 
@@ -19,29 +21,33 @@ class Entry:
     marks: Text = ""  # of footnotes
 
 
-def places_for(numbers: Iterable[tuple[float, float]]) -> int:
-    """The decimals for a column of values and their errors.
+def places_for(groups: Sequence[Sequence[tuple[float, float]]]) -> int:
+    """The decimals for a column of values and their errors, in groups that have a scale each.
 
-    The smallest error shows a digit. A typical one shows two, unless one is enough (from 0.0034).
+    A typical error shows two digits, or one from 0.0034 on. The smallest shows one, unless it is
+    far below the others of its group.
     """
-    pairs = [(value, error) for value, error in numbers if math.isfinite(value)]
-    errors = [error for _, error in pairs if 10.0**-MOST_PLACES <= error < math.inf]
-    if not errors:  # four digits of the largest value
-        largest = max((abs(value) for value, _ in pairs), default=0)
-        return min(max(decimals(largest or 1) + 2, 0), MOST_PLACES)
-    typical = decimals(3 * statistics.median(errors))
-    return min(max(decimals(min(errors)) - 1, typical, 0), MOST_PLACES)
+    errors = [[e for _, e in group if _TINY <= e < math.inf] for group in groups]
+    if not any(errors):  # four digits of the largest value
+        largest = max((abs(x) for group in groups for x, _ in group if math.isfinite(x)), default=0)
+        places = decimals(largest or 1) + 2
+    else:
+        typical = decimals(3 * median(chain(*errors)))
+        least = (min(decimals(min(own)) - 1, decimals(median(own))) for own in errors if own)
+        places = max(typical, *least)
+    return min(max(places, 0), _MOST_PLACES)
 
 
 def entry(value: float, error: float, places: int, marks: Text = "", exact: bool = False) -> Entry:
-    """With `exact`, a tiny number rounds to 0 as any other would."""
+    """What would round away altogether takes a power of ten, unless `places` is to be `exact`."""
     if not math.isfinite(value):
         return Entry("–" if math.isnan(value) else "∞" if value > 0 else "-∞", "", marks)
     error = error if 0 < error < math.inf else 0
-    size = max(abs(value), error)
-    if size >= _LARGEST or (0 < size < 10.0**-places / 2 and not exact):
+    size, unit = max(abs(value), error), 10.0**-places
+    if size >= _LARGEST or (0 < size < unit / 2 and not exact):
         return Entry(_power(value, 2), _power(error, 1) if error else "", marks)
-    return Entry(f"{value:z.{places}f}", f"{error:.{places}f}" if error else "", marks)
+    shown = f"{error:.{places}f}" if error > unit / 2 else f"<{unit:.{places}f}"
+    return Entry(f"{value:z.{places}f}", shown if error else "", marks)
 
 
 def _power(x: float, places: int) -> str:

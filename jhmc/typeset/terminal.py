@@ -21,14 +21,19 @@ def as_text(table: Tabular) -> str:
     else:
         parts = table.parts(lambda part: fits_terminal(part, below=False))
         bodies = [_lines(part, below=not fits_terminal(part, below=False)) for part in parts]
-    title = [wrap(text) for text in (table.source, plain(table.caption)) if text]
-    notes = [wrap(plain(note)) for note in table.notes]
+    title = [_wrapped(text) for text in (table.source, plain(table.caption)) if text]
+    notes = [_wrapped(plain(note)) for note in table.notes]
     blocks = ["\n".join(map(_folded, lines)) for lines in (title, *bodies, notes) if lines]
     return "\n\n".join(blocks) + "\n"
 
 
 def fits_terminal(table: Tabular, below: bool) -> bool:
     return all(cell_len(line) <= WIDTH for line in _lines(table, below))
+
+
+def _wrapped(text: str) -> str:
+    """No line ends inside "T = 300"."""
+    return wrap(text.replace(" = ", "\0=\0")).replace("\0", " ")
 
 
 def _folded(text: str) -> str:

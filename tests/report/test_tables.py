@@ -1,7 +1,11 @@
 import csv
 import io
 import json
+import re
+import shutil
+import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,12 +14,15 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import jhmc
-from jhmc.report.layout import with_mcse
+from jhmc.analysis.overview import run_html
 from jhmc.report.records import csv_rows
-from tests.support import GRID, config, exported
+from jhmc.typeset.words import plain
+from tests.support import GRID, PAPER, config, exported
 
 SWEEP = {"model.sigma": [0.2, 1], "methods.paper.dt": [0.1, 0.05]}
-NAMES = ["=A1", "a_b & 5%", "[bold]", "$x^$", "../x", "_a|b", "%d\\"]
+THREE = "bias,rmse,coverage"
+LETTERS = {"theta": "θ", "kappa": "κ", "mu": "μ"}
+HEADINGS = {"bias": "Bias", "rmse": "RMSE", "coverage": "Coverage"}
 
 
 @pytest.fixture
@@ -23,18 +30,138 @@ def swept():
     return jhmc.simulate(config(horizons=[1, 2], sweep=SWEEP), "results/swept")
 
 
-@pytest.mark.parametrize(
-    ("value", "mcse", "plain", "latex"),
-    [
-        (0.280312, 0.00812, "0.2803 (0.0081)", r"$0.2803\ (0.0081)$"),
-        (-0.00001, 0.0996, "0.00 (0.10)", r"$0.00\ (0.10)$"),
-        (24712.3, 310, "24710 (310)", r"$24710\ (310)$"),
-        (1.234e-9, 2.1e-11, "1.234 (0.021)e-9", r"$1.234\ (0.021)\times10^{-9}$"),
-        (1, 0, "1", "$1$"),
-    ],
-)
-def test_values_are_rounded_to_their_mcse(value, mcse, plain, latex):
-    assert with_mcse(value, mcse) == (plain, latex)
+def entries(table):
+    """By the labels of its row and of its column."""
+    (t,) = table.tabulars()
+    return {
+        (tuple(plain(x).strip() for x in labels), tuple(map(plain, head))): cell
+        for labels, cells in zip(t.labels, t.cells, strict=True)
+        for head, cell in zip(t.head, cells, strict=True)
+        if cell
+    }
+
+
+def test_the_design_goes_down_the_side_and_methods_and_measures_across(runs):
+    table = jhmc.table(runs["compared"], THREE)
+    found = entries(table)
+    assert len(found) == len(table.rows) == 3 * 9 * 6
+    places = {}
+    for row in table.rows:
+        F, method, T = row.keys.values()
+        column = method, HEADINGS[row.measure]
+        entry = found[(LETTERS[row.parameter], f"{F:g}", f"{T:g}"), column]
+        digits = len(entry.value.partition(".")[2])
+        assert places.setdefault(column, digits) == digits
+        assert (float(entry.value), float(entry.error)) == pytest.approx(
+            (row.value, row.mcse), abs=0.51 * 10**-digits
+        )
+        assert plain(entry.marks) == "".join(flag.mark for flag in row.flags)
+
+
+def test_decimal_points_align_and_a_repeated_label_is_shown_once(runs):
+    for name in ("swept", "compared"):
+        body = str(jhmc.table(runs[name], THREE)).split("\n\n")[1].split("--\n")[-1].splitlines()
+        points = {tuple(m.start() for m in re.finditer(r"\.\d{3}", line)) for line in body}
+        assert len(points) == 1
+        assert [line[0] for line in body if line[0] != " "] == ["θ", "κ", "μ"]
+
+
+@given(st.permutations(["parameter", "feller_ratio", "T", "method", "measure"]), st.integers(0, 5))
+def test_any_layout_has_every_value_once_within_80_columns(runs, keys, cut):
+    where = {"feller_ratio": [2, 10], "T": [30, 60]}
+    table = jhmc.table(
+        runs["compared"],
+        "sd,bias",
+        where,
+        "kappa,mu",
+        rows=keys[:cut],
+        columns=keys[cut:],
+        digits=7,
+    )
+    text = str(table)
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert all(len(re.findall(rf"[ \n]{row.value:.7f}", text)) == 1 for row in table.rows)
+
+
+def test_keys_that_one_option_leaves_out_go_to_the_other_side(runs):
+    found = entries(jhmc.table(runs["swept"], "bias", parameter="kappa", rows="rho"))
+    assert set(found) == {
+        ((rho,), (f"2θκ/σ² = {F}",)) for rho in ("-0.7", "0", "0.5") for F in (2, 20)
+    }
+
+
+def test_the_caption_states_what_is_fixed_and_no_raw_key(runs):
+    table = jhmc.table(runs["compared"], "bias", {"feller_ratio": 2}, "kappa")
+    assert plain(table.tabulars()[0].caption).startswith(
+        "Bias for κ. Heston model with θ = 2, κ = 0.5, μ = -0.6487, σ = 1, ρ = 0.5, 2θκ/σ² = 2 and "
+        "y0 = 1; 200 paths."
+    )
+    latex = jhmc.table(runs["compared"], THREE).render("latex")
+    assert "sigma=" not in latex  # it varies
+    assert not re.search("feller|compared", latex)
+    own = jhmc.table(runs["one"], caption=r"5% of $\hat\kappa$, $\input{x}$", label="tab:a")
+    assert r"\caption{5\% of $\hat\kappa$, \$\textbackslash{}input\{x\}\$}\label{tab:a}" in (
+        own.render("latex")
+    )
+    assert not re.search(r"caption|begin\{table", own.render("tabular"))
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html", "latex", "tabular"])
+def test_each_note_is_printed_once_in_every_format(runs, format):
+    table = jhmc.table(runs["failing"], "bias,ks,rejection_rate")
+    text = " ".join(table.render(format).split())
+    notes = {flag.note[:18] for row in table.rows for flag in row.flags}
+    assert len(notes) >= 3
+    for note in (*notes, "they reached Y", "ValueError", "were withheld"):
+        assert text.count(note) == 1, note
+    calm = jhmc.table(runs["failing"], "median_error", {"method": "exact"}).render(format)
+    assert not re.search("failed|withheld|normal limit|dominate", calm)
+
+
+def test_marks_are_on_what_a_note_bears_on_and_failures_are_counted(runs):
+    table = jhmc.table(runs["failing"], "median_error,ks")
+    (tabular,), found = table.tabulars(), entries(table)
+    marks = {plain(note)[0]: plain(note) for note in tabular.notes}
+
+    def bearing(words):
+        (mark,) = (mark for mark, note in marks.items() if words in note)
+        return sum(mark in f"{at}{plain(entry.marks)}" for at, entry in found.items()), marks[mark]
+
+    count, note = bearing("reached Y")
+    euler = [row for row in table.rows if row.keys["method"] == "euler"]
+    assert count == len(euler)
+    assert f"for euler, {euler[0].n} of 100 (T = 1) and 0 of 100 (T = 10)." in note
+    assert bearing("jumps cannot")[0] == sum(r.keys["method"] != "picky" for r in table.rows)
+    assert bearing("withheld")[0] == 4  # κ of picky, by two measures at two horizons
+
+
+def test_an_infinite_value_says_so():
+    def open_ended(x, known):
+        return {"theta": jhmc.Estimate(x.I1 / x.T, low=0, high=np.inf)}
+
+    run = jhmc.simulate(config(paths=20, m={"estimator": open_ended}), "run")
+    assert [e.value for e in entries(jhmc.table(run, "median_width")).values()] == ["∞"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_tables_compile_in_a_plain_article_with_no_overfull_box(runs):
+    tables = [jhmc.table(run, THREE) for run in runs.values()]
+    tables += [jhmc.table(runs["one"], "all"), jhmc.table(runs["users"], "mean", versus="weekly")]
+    tables += [
+        jhmc.table(runs[name], THREE, columns="method,measure") for name in ("users", "long")
+    ]
+    bare = jhmc.table(runs["failing"], THREE, parameter="kappa").render("tabular")
+    body = "".join(table.render("latex") for table in tables) + rf"\clearpage\noindent{bare}"
+    Path("a.tex").write_text(
+        r"\documentclass{article}\usepackage{amsmath, booktabs, longtable}\begin{document}"
+        f"\n{body}" + r"\typeout{tables: \thetable.}\end{document}",
+        encoding="utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "a.tex"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert not re.search("Overfull|too large", done.stdout)
+    assert f"tables: {len(tables)}." in done.stdout
 
 
 def test_csv_and_json_are_tidy_and_agree(swept, jhmc_cli):
@@ -68,6 +195,11 @@ def test_csv_and_json_are_tidy_and_agree(swept, jhmc_cli):
         (["--measures", "rsme"], "did you mean 'rmse'"),
         (["--measures", "rejection_rate"], "not defined"),
         (["--format", "tex"], "unknown format"),
+        (["--rows", "sigmaa"], "unknown key"),
+        (["--rows", "T", "--columns", "T"], "name it once"),
+        (["--label", "a}b"], "--label"),
+        (["--digits", "-1"], "--digits"),
+        (["--parameter", "kappa,nu"], "unknown parameter 'nu'"),
         (["nowhere"], "not a run"),
     ],
 )
@@ -77,51 +209,46 @@ def test_bad_options_are_refused(swept, jhmc_cli, options, said):
     assert said in error
 
 
-def test_every_text_table_fits_80_columns(swept):
-    market = jhmc.simulate("market", "market", overrides={"paths": 5, "horizons": [10, 20]})
-    text = str(jhmc.table([swept, market], "all"))
+@pytest.mark.parametrize("layout", [{}, {"columns": "method"}, {"rows": "method,measure"}])
+def test_text_fits_80_columns_and_keeps_long_and_similar_names_apart(runs, layout):
+    text = str(jhmc.table(runs["long"], THREE, **layout))
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert "|mean estimate − truth| / |truth|" in text
+    first, second, *_ = runs["long"].cells[0].setting.methods
+    assert all(part in text for part in (f"M1: {first}", f"M2: {second}", "a b ", "a␣␣b"))
+
+
+def test_all_measures_of_several_runs_fit_80_columns(runs):
+    text = str(jhmc.table([runs["users"], runs["failing"]], "all"))
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert "Run users." in text
+    assert "|mean estimate − truth| / |truth|" in " ".join(text.split())
+    together = jhmc.table([runs["one"], runs["swept"]], "sd", parameter="mu", columns="run")
+    assert len(entries(together)) == len(together.rows) == 7
 
 
 def test_a_method_that_the_sweep_leaves_alone_has_one_line():
-    study = config(sweep={"methods.paper.dt": [0.1, 0.05]}, paper=GRID, other=GRID)
+    study = config(PAPER, sweep={"methods.paper.dt": [0.1, 0.05]}, paper=GRID, other=GRID)
     result = jhmc.table(jhmc.simulate(study, "run"), "median_error")
-    labels = [line.split()[:2] for line in str(result).splitlines()[-3:]]
-    assert labels == [["0.1", "paper"], ["any", "other"], ["0.05", "paper"]]
+    rows = dict.fromkeys(labels for labels, _ in entries(result))
+    assert list(rows) == [("paper", "0.1"), ("paper", "0.05"), ("other", "any")]
     assert len(result.records()) == 2 * 2 * 3
 
 
-def test_a_users_names_stay_text(jhmc_cli):
-    run = jhmc.simulate(config(paths=20, **dict.fromkeys(NAMES, GRID)), "run")
-    result, text = jhmc.table(run), jhmc_cli("table", "run")[1]
-    assert all(f"\n{name} " in text for name in NAMES)
+def test_a_users_names_stay_text(runs, jhmc_cli):
+    run = runs["markup"]
+    names = list(run.cells[0].setting.methods)
+    result, text = jhmc.table(run), jhmc_cli("table", run.folder)[1]
+    assert all(f" {name} " in text for name in names)
     for written in (result.render("csv"), jhmc.export(run, "all.csv").read_text()):
-        assert {row["method"] for row in csv.DictReader(io.StringIO(written))} == {
-            "'=A1",
-            *NAMES[1:],
-        }
-    for escaped in (
-        r"a\_b \& 5\%",
-        "{[}bold{]}",
-        r"\$x\textasciicircum{}\$",
-        r"\%d\textbackslash{}",
-    ):
+        methods = {row["method"] for row in csv.DictReader(io.StringIO(written))}
+        assert methods == {"'=A1", *names[1:]}
+    for escaped in (r"a\_b \& 5\%", "{[}bold{]}", r"\$x\textasciicircum{}\$", r"\%d\textbackslash"):
         assert escaped in result.render("latex")
     assert r"| \_a\|b |" in result.render("markdown")
-    figure = jhmc.plot(run, format="svg")[0].read_text(encoding="utf-8")
-    assert figure.count("<!--  ") == len(NAMES) + 1
-    by_method = jhmc.simulate(
-        config(
-            horizons=[1, 2],
-            paths=20,
-            sweep=SWEEP | {"methods.paper.dt": 0.1},
-            paper=GRID,
-            **{"../x": GRID},
-        ),
-        "two",
-    )
-    assert {path.parent for path in jhmc.plot(by_method, "heatmap")} == {Path("two")}
+    for html, lead in ((result._repr_html_(), ""), (run_html(run), "method ")):
+        page = ElementTree.fromstring(html)
+        assert {lead + name for name in names} <= {"".join(th.itertext()) for th in page.iter("th")}
+        assert not list(page.iter("b"))
 
 
 def test_export_has_every_path_in_both_formats(swept):

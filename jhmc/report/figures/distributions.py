@@ -1,24 +1,29 @@
-"""Figures of one cell and horizon: the errors against their limit law, with methods overlaid."""
+"""What the figures of a sample's paths share: the values that they draw, and what those are."""
 
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from jhmc.analysis.errors import Errors
+from jhmc.analysis import flags
 from jhmc.analysis.sample import Sample
+from jhmc.analysis.summary import Row
+from jhmc.errors import InputError, unknown
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
-from jhmc.report.figures.panels import entry, panels
-from jhmc.report.figures.style import RED, series
+from jhmc.report.figures.lettering import estimate_of, lettered
+from jhmc.report.figures.page import Page, Panel
+from jhmc.report.figures.request import Request
+from jhmc.report.tables import chosen_outputs
 from jhmc.theory import limits
-from jhmc.theory.laws import Law, NormalProduct
-from jhmc.theory.limits import Scaling
+from jhmc.theory.laws import Law
+from jhmc.typeset.words import Text, joined, listed, visible
 
-_LIMIT = "limit law"
-_ERROR = {name: rf"(\hat\{name}_T-\{name})" for name in DRIFT}
+LIMIT = "limit law of the MLE"
+_MOST_COUNTS = 9  # of values outside the axes; beyond that, only the largest is given
+
 _KAPPA = r"\sqrt{\frac{T}{2\kappa(1-\rho^2)}}"
 _FACTORS = {
     False: [
@@ -35,129 +40,198 @@ _RANDOM = [  # (5.9)
 ]
 
 
-def histogram(
-    samples: list[Sample], path: Path, title: str, scaling: Scaling, label: str | None = None
-) -> None:
-    model, entries = samples[0].model, [entry(sample, label) for sample in samples]
-    with panels(path, 3, title, [*entries, _LIMIT]) as axes:
-        for ax, name, drawn in _each_panel(axes, samples, scaling):
-            law = limits.limit_law(model, name, scaling) if model.feller_ratio >= 1 else None
-            ranges = [_range(x, law) for x in drawn]
-            low, high = min(r[0] for r in ranges), max(r[1] for r in ranges)
-            outside, peak = [], 0.0
-            for i, (x, own) in enumerate(zip(drawn, ranges, strict=True)):
-                edges, density = _density(x, own[1] - own[0], low, high)
-                style = {"linestyle": series(i)["linestyle"], "edgecolor": series(i)["color"]}
-                style |= {"fill": True, "facecolor": "#d5dce6"} if i == 0 else {"zorder": 3}
-                ax.stairs(density, edges, lw=0.9, gid=entries[i], **style)
-                outside.append(f"{np.count_nonzero((x < low) | (x > high)):,}")
-                peak = max(peak, density.max())
-            if law:
-                grid = np.linspace(low, high, 600)
-                ax.plot(grid, law.pdf(np.where(grid, grid, 1e-9)), color=RED, lw=1.3, gid=_LIMIT)
-                peak = max(peak, float(law.pdf((high - low) / 200)))  # (D.1) is infinite at 0
-            ax.set(xlim=(low, high), ylim=(0, 1.08 * peak or 1))
-            ax.set_xlabel(_label(model, name, scaling), fontsize=10.5)
-            note = f"outside the range: {', '.join(outside)}"
-            ax.text(1, 1.02, note, transform=ax.transAxes, ha="right", size=8)
-        axes[0].set_ylabel("density")
+class Drawn(NamedTuple):
+    """Of one output, in one sample."""
+
+    sample: Sample
+    x: Array  # for each path; NaN where it has none
+    formula: str | None  # of the errors, where they are scaled as a limit theorem has them
+    law: Law | None
+    centred: bool  # the truth is at 0
+
+    @property
+    def found(self) -> Array:
+        return self.x[~np.isnan(self.x)]
 
 
-def _density(x: Array, spread: float, low: float, high: float) -> tuple[Array, Array]:
-    """Edges that cover the range with 0 in the middle of a bin, and the density in each bin."""
-    width = max(spread / np.clip(2.5 * x.size ** (1 / 3), 10, 120), (high - low) / 400)
-    edges = width * (np.arange(np.floor(low / width - 0.5), np.ceil(high / width + 0.5)) + 0.5)
-    inside = np.histogram(x, edges.size - 1, (edges[0], edges[-1]))[0]
-    # Over all the paths, so that those outside the range do not inflate it.
-    return edges, inside / max(x.size, 1) / width
+@dataclass
+class Selection:
+    """The samples of a figure. Its rows have no measure: they carry the counts and the flags."""
+
+    request: Request
+    rows: list[Row]
+    values: dict[int, Drawn]  # by the id of a row
+    left_out: list[str]  # methods that the scaling is not defined for
+
+    def of(self, row: Row) -> Drawn:
+        return self.values[id(row)]
+
+    def label(self, page: Page, row: Row) -> str:
+        """What the values are."""
+        values, name = self.of(row), estimate_of(row.parameter, page.names)
+        if values.formula:
+            return f"${values.formula}$"
+        if row.versus:
+            return lettered(("Difference in ", name))
+        return lettered(("Error of ", name) if values.centred else name)
+
+    def subject(self, page: Page, what: str) -> Text:
+        """The start of the title. It adds the notes that a figure with no title still needs."""
+        if versus := self.request.versus:
+            page.remarks.append(f"A difference is from {visible(versus)}, path by path.")
+        if self.left_out:
+            why = ": the random scaling is that of the MLE, with the true σ and ρ."
+            page.remarks.append(("Not shown are ", listed(map(visible, self.left_out)), why))
+        own = [self.of(row) for row in page.facets.rows]
+        if versus:
+            return f"{what} of the paired differences"
+        if all(values.formula for values in own):
+            return f"{what} of the normalised errors"
+        shown = dict.fromkeys("errors" if values.centred else "estimates" for values in own)
+        return f"{what} of the {' and '.join(shown)}"
 
 
-def qq(samples: list[Sample], path: Path, title: str, scaling: Scaling) -> None:
-    model, entries = samples[0].model, [entry(sample) for sample in samples]
-    p = 1 / (1 + np.exp(-np.linspace(-6.9, 6.9, 47)))  # from 0.1% to 99.9%
-    with panels(path, 3, title, [*entries, _LIMIT]) as axes:
-        for ax, name, drawn in _each_panel(axes, samples, scaling):
-            limit = limits.limit_law(model, name, scaling).ppf(p)
-            ax.plot(limit, limit, color=RED, gid=_LIMIT)
-            for i, x in enumerate(drawn):
-                seen = np.minimum(p, 1 - p) * x.size >= 1
-                quantiles = np.quantile(x, p[seen], overwrite_input=True) if seen.any() else []
-                ax.plot(
-                    limit[seen],
-                    quantiles,
-                    mfc="none",
-                    mew=0.7,
-                    gid=entries[i],
-                    **series(i, linestyle=""),
-                )
-            ax.set_xlabel(f"limit of {_label(model, name, scaling)}", fontsize=10)
-        axes[0].set_ylabel("sample quantile")
+def selections(request: Request, scaled: bool = True) -> Iterator[Selection]:
+    """One for each cell and horizon, but for the keys that are to be panels.
+
+    Not `scaled`, the values are the estimates themselves.
+    """
+    run, versus = request.run, request.versus
+    if versus is not None and versus not in run.manifest.jobs[0]:
+        raise InputError(f"--versus: {unknown('method', versus, run.manifest.jobs[0])}")
+    samples = [sample for sample in run.samples(request.where) if sample.name != versus]
+    if not samples:
+        raise InputError(f"--versus needs another method than {versus} to compare")
+    outputs = list(dict.fromkeys(name for sample in samples for name in sample.outputs))
+    if request.parameter is not None:
+        outputs = chosen_outputs(request.parameter, outputs)
+    # With one panel for each, the cells and horizons fit one figure.
+    together = run.keys if request.parameter and len(outputs) == 1 else request.panels
+    groups: dict[object, list[Sample]] = {}
+    for sample in samples:
+        apart = (v for k, v in sample.keys.items() if k not in (*together, "method", "horizons"))
+        groups.setdefault(tuple(apart), []).append(sample)
+    samples.clear()  # a sample keeps what it has read, so each group goes once it is drawn
+    for key in list(groups):
+        selection = _selection(request, groups.pop(key), outputs, scaled)
+        if selection.rows:
+            yield selection
 
 
-def scatter(samples: list[Sample], path: Path, title: str, scaling: Scaling) -> None:
-    model, most = samples[0].model, 3000
-    points = [np.array([s.estimates[name][:most] for name in ("theta", "kappa")]) for s in samples]
-    points = [xy[:, ~np.isnan(xy).any(axis=0)] for xy in points]
-    entries = [entry(sample) for sample in samples]
-    with panels(path, 1, title, [*entries, "truth"], height=3) as (ax,):
-        both = np.concatenate([*points, [[model.theta], [model.kappa]]], axis=1)
-        low, high = np.array([_bulk(values) for values in both]).T
-        for i, xy in enumerate(points):
-            style = series(i, linestyle="", mfc="none", mew=0.4, ms=2.4, alpha=0.6)
-            ax.plot(*xy, gid=entries[i], **style)
-        ax.plot(model.theta, model.kappa, "P", color=RED, mec="white", ms=9, gid="truth")
-        outside = [((low > xy.T) | (high < xy.T)).any(axis=1).sum() for xy in points]
-        first = f"first {most:,} paths; " if samples[0].done > most else ""
-        note = f"{first}outside the range: {', '.join(map(str, outside))}"
-        ax.text(1, 1.02, note, transform=ax.transAxes, ha="right", size=8)
-        ax.set(xlabel=r"$\hat\theta_T$", ylabel=r"$\hat\kappa_T$")
-        if both.shape[1] > 1:
-            ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+def _selection(
+    request: Request, samples: list[Sample], outputs: list[str], scaled: bool
+) -> Selection:
+    selection = Selection(request, [], {}, [])
+    if request.scaling == "random":
+        samples = [s for s in samples if s.model.feller_ratio >= 1]
+        unable = [s.name for s in samples if not _has_random_scaling(s)]
+        samples = [s for s in samples if s.name not in unable]
+        selection.left_out = list(dict.fromkeys(unable))
+    for name in outputs:
+        having = [s for s in samples if name in s.outputs]
+        # One axis has one meaning, so what holds for only some samples is not used.
+        centred = scaled and all(name in s.about.truths for s in having)
+        normalised = centred and name in DRIFT and all(s.model.feller_ratio >= 1 for s in having)
+        for s in having:
+            base = None if request.versus is None else s.of_method(request.versus)
+            if base and name not in base.outputs:
+                continue
+            if base:
+                values = Drawn(s, _differences(s, base, name), None, None, True)
+            elif normalised:
+                values = _normalised(s, name, request.scaling)
+            else:
+                truth = s.about.truths[name] if centred else 0
+                values = Drawn(s, s.estimates[name] - truth, None, None, centred)
+            selection.rows.append(row := _row(s, base, name, values))
+            selection.values[id(row)] = values
+    return selection
 
 
-def _each_panel(
-    axes: list[Axes], samples: list[Sample], scaling: Scaling
-) -> Iterator[tuple[Axes, str, list[Array]]]:
-    for ax, name in zip(axes, DRIFT, strict=True):
-        samples = [sample for sample in samples if name in sample.outputs]
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        if samples:
-            yield ax, name, [_scaled(sample, name, scaling) for sample in samples]
+def _has_random_scaling(s: Sample) -> bool:
+    return s.about.recomputed and not s.method.assumed
 
 
-def _scaled(s: Sample, name: str, scaling: Scaling) -> Array:
-    index = DRIFT.index(name)
+def _differences(s: Sample, base: Sample, name: str) -> Array:
+    _, mine, theirs = np.intersect1d(s.index, base.index, assume_unique=True, return_indices=True)
+    a, b = s.estimates[name][mine], base.estimates[name][theirs]
+    return np.subtract(a, b, out=np.zeros(a.size), where=a != b)  # ∞ − ∞ is no difference
+
+
+def _normalised(s: Sample, name: str, scaling: limits.Scaling) -> Drawn:
+    index, law = DRIFT.index(name), limits.limit_law(s.model, name, scaling)
     if scaling == "random":
         x = limits.scaled_errors(s.statistics(), s.model, scaling)[index]
-        return x[~np.isnan(x)]
-    x = Errors(s, name).x
-    if s.model.feller_ratio >= 1:  # below that there is no theorem to scale by
-        x *= limits.normalisers(s.model, s.T)[index]
-    return x
+    else:
+        x = (s.estimates[name] - s.about.truths[name]) * limits.normalisers(s.model, s.T)[index]
+    return Drawn(s, x, _formula(s.model, name, scaling), law, True)
 
 
-def _label(model: Model, name: str, scaling: Scaling) -> str:
+def _formula(model: Model, name: str, scaling: limits.Scaling) -> str:
     index = DRIFT.index(name)
-    if model.feller_ratio < 1:
-        return f"${_ERROR[name][1:-1]}$"
     if scaling == "random" and not model.critical:  # (5.3)
-        return rf"$[R_TQ_T(\hat\psi_T-\psi)]_{index + 1}$"
+        return rf"[R_TQ_T(\hat\psi_T-\psi)]_{index + 1}"
     factor = (_RANDOM if scaling == "random" else _FACTORS[model.critical])[index]
-    return rf"${factor}\,{_ERROR[name]}$"
+    return rf"{factor}\,(\hat\{name}_T-\{name})"
 
 
-def _bulk(x: Array) -> tuple[float, float]:
-    """A range for nearly all of x, which a heavy tail cannot stretch."""
-    least, low, high, most = np.quantile(x[:100_000], [0.001, 0.05, 0.95, 0.999]).tolist()
-    width = high - low
+def _row(s: Sample, base: Sample | None, name: str, values: Drawn) -> Row:
+    both = [s, base] if base else [s]
+    found = [flag for sample in both for flag in flags.sample_flags(sample)]
+    found += flags.limit_flags(s) if values.law else ()
+    return Row(
+        run=s.run.name,
+        keys=s.keys,
+        parameter=name,
+        measure="",
+        value=np.nan,
+        mcse=np.nan,
+        n=int(np.count_nonzero(~np.isnan(values.x))),
+        done=values.x.size,
+        planned=s.planned,
+        flags=tuple(dict.fromkeys(found)),
+        failures=dict(sum((Counter(sample.failures) for sample in both), Counter())),
+        source=(s.job, s.name, s.T),
+        label=s.about.labels.get(name),
+        versus=base.name if base else None,
+    )
+
+
+def mark(page: Page, panel: Panel) -> None:
+    """The marks of the notes that bear on some of its samples go in its corner."""
+    marks = joined(dict.fromkeys(page.notes.of_row(row) for row in panel.rows), " ")
+    if marks:
+        panel.ax.text(
+            0.98, 0.97, lettered(marks), transform=panel.ax.transAxes, ha="right", va="top"
+        )
+
+
+def bulk(x: Array) -> tuple[float, float] | None:
+    """A range for nearly all of x, which neither a heavy tail nor an infinity can stretch."""
+    x = x[:100_000]
+    if not (x := x[np.isfinite(x)]).size:
+        return None
+    least, low, high, most = np.quantile(x, [0.001, 0.05, 0.95, 0.999]).tolist()
+    width = high - low or most - least or 5 * (abs(low) or 1)
     return max(least, low - width) - width / 10, min(most, high + width) + width / 10
 
 
-def _range(x: Array, law: Law | None) -> tuple[float, float]:
-    """The bulk of both the sample and its limit law."""
-    ends = list(_bulk(x)) if x.size > 1 else []
-    if law or not ends:
-        reach = 3.6 * (law.scale if isinstance(law, NormalProduct) else 1.0)
-        ends += [-reach, reach]
-    return min(ends), max(ends)
+def outside(page: Page, counts: list[tuple[Row, int]], by_output: bool = True) -> None:
+    """Say how many values of each row lie outside the axes."""
+    names, lost = page.names, [(row, count) for row, count in counts if count]
+    if not lost:
+        return
+    if len(lost) > _MOST_COUNTS or {*names.varying} - {"method", "parameter"}:
+        row, count = max(lost, key=lambda pair: pair[1])
+        most = f"at most {count:,} of a method's {row.n:,} values"
+        page.remarks.append(f"The axes of a panel leave out {most}.")
+        return
+    by_method: dict[Text, list[Text]] = {}
+    for row, count in lost:
+        parts = by_method.setdefault(names.full("method", row.keys["method"]), [])
+        noun = "" if parts else f" {'value' if by_output else 'point'}{'s' * (count > 1)}"
+        of = (" of ", estimate_of(row.parameter, names)) if by_output else ""
+        parts.append((f"{count:,}{noun}", of))
+    named = "method" in names.varying
+    clauses = ((listed(parts), (" from ", m) if named else "") for m, parts in by_method.items())
+    page.remarks.append(("The axes leave out ", joined(clauses, "; "), "."))

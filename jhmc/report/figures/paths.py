@@ -1,16 +1,15 @@
 """The picture of sample paths, with their jumps marked."""
 
-from pathlib import Path
-
 import numpy as np
+from matplotlib.figure import Figure
 
 from jhmc.model.sample_path import SamplePath
-from jhmc.report.figures.style import RED, new_figure, save, series
+from jhmc.report.figures.style import RED, new_figure, series
 
 _MOST_MARKS = 100  # on a path: under infinite activity, nearly every step has a jump
 
 
-def draw_paths(paths: list[SamplePath], out: Path) -> Path:
+def draw_paths(paths: list[SamplePath]) -> Figure:
     with new_figure(4.8, layout="constrained") as figure:
         price, variance, levy = axes = figure.subplots(3, sharex=True)
         marks = None
@@ -30,4 +29,4 @@ def draw_paths(paths: list[SamplePath], out: Path) -> Path:
         price.set_ylabel(r"$\log S_t$")
         variance.set_ylabel("$Y_t$")
         levy.set(ylabel="$L_t$", xlabel="$t$")
-        return save(figure, out)
+    return figure

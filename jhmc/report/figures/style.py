@@ -1,6 +1,8 @@
 """The look that all figures share, and saving them."""
 
 import gc
+import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +14,16 @@ from matplotlib.figure import Figure
 from jhmc.errors import InputError, unknown
 from jhmc.files import Inputs, replacing
 
-FORMATS = ("png", "pdf", "svg")
+# With no date in it, the same figure is the same file.
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 2}},  # more would take longer than the drawing
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+}
+FORMATS = tuple(_SAVING)
 WIDTH = 6.8  # inches: a journal's text width, so that 9 pt prints as 9 pt
 RED = "#d7191c"  # theory, and marks
+GREY = "#707070"  # reference lines
 
 _COLOURS = ("#1f3b63", "#c27400", "#1b8a6b", "#8e5fb0", "#555555", "#56a8d9", "#8c510a")
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
@@ -35,6 +44,10 @@ _RC: Any = {
     "legend.frameon": False,
     "savefig.dpi": 300,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "jhmc",  # else its ids are random
+    "axes.formatter.useoffset": False,
+    "axes.formatter.use_mathtext": False,
+    "text.hinting": "no_hinting",  # so that text is as wide at any resolution
     "text.usetex": False,
     "text.parse_math": True,
 }
@@ -54,12 +67,36 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+class StyledFigure(Figure):
+    """It keeps its style whenever it is drawn, and shows in a notebook without pyplot."""
+
+    def draw(self, renderer: Any) -> None:
+        with _styled():
+            super().draw(renderer)
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(fname, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := io.BytesIO(), format="png", dpi=120)
+        return picture.getvalue()
+
+
 @contextmanager
-def new_figure(height: float, **options: Any) -> Iterator[Figure]:
-    """A figure in the house style. Draw and save it inside the `with` block."""
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_RC), warnings.catch_warnings():
+        # A name in a script that the fonts lack shows as boxes, which says it well enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+@contextmanager
+def new_figure(height: float, **options: Any) -> Iterator[StyledFigure]:
+    """A figure in the house style. Draw it inside the `with` block."""
     gc.collect(1)  # the figure before holds megabytes of pixels in reference cycles
-    with matplotlib.rc_context(_RC):
-        yield Figure(figsize=(WIDTH, height), **options)
+    with _styled():
+        yield StyledFigure(figsize=(WIDTH, height), **options)
 
 
 def save(figure: Figure, path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Path:
@@ -67,8 +104,6 @@ def save(figure: Figure, path: Path, overwrite: bool = False, inputs: Inputs = (
     suffix = path.suffix.lower().lstrip(".")
     if suffix not in FORMATS:
         raise InputError(f"{path}: {unknown('picture format', suffix, FORMATS)}")
-    # Harder compression would take longer than the drawing.
-    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if suffix == "png" else {}
     with replacing(path, overwrite, inputs) as temporary:
-        figure.savefig(temporary, format=suffix, **options)
+        figure.savefig(temporary, format=suffix, **_SAVING[suffix])
     return path

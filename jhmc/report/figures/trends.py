@@ -1,193 +1,214 @@
-"""Figures of a measure along T or a swept key, or over two keys as a heat map."""
+"""What the figures of a measure share: its rows, and a line along one key for each method."""
 
-from pathlib import Path
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, NullFormatter
 
 from jhmc.analysis.measures import MEASURES
 from jhmc.analysis.summary import Row
-from jhmc.config.study import Value, show
-from jhmc.model.parameters import DRIFT, Model
-from jhmc.report.figures.panels import counts, panels, words
-from jhmc.report.figures.style import RED, literal, series
-from jhmc.report.layout import GREEK
-from jhmc.report.tables import short_keys
-from jhmc.theory import limits
+from jhmc.config.study import Value
+from jhmc.errors import InputError
+from jhmc.report.captions import less, measure_title
+from jhmc.report.figures.facets import arrange
+from jhmc.report.figures.lettering import axis_label, estimate_of, inches, lettered
+from jhmc.report.figures.page import Page, Panel, new_page
+from jhmc.report.figures.request import Drawing, Request
+from jhmc.report.figures.style import GREY
+from jhmc.report.names import Names, heading
+from jhmc.report.tables import table
 from jhmc.theory.intervals import Z95
+from jhmc.typeset.words import Text
 
-_THEORY = "limit theorem"
-
-
-def lines(rows: list[Row], path: Path, title: str, x: str, model: Model | None = None) -> None:
-    """A line for each value of the other keys. With `model`, on log axes beside its theory."""
-    measure, short = MEASURES[rows[0].measure], short_keys(rows[0].keys)
-    groups = _groups(rows, x, short)
-    entries = [name + _worst(group) for name, group in groups.items()]
-    parameters = list(dict.fromkeys(row.parameter for row in rows))
-    ticks = _values(rows, x)
-    numeric = not any(isinstance(tick, str) for tick in ticks)
-    title = f"{measure.title}, with bars of ±1.96 MCSE. {title}{_daggers(rows)}"
-    with panels(
-        path, len(parameters), title, entries + [_THEORY] * bool(model), _height(len(parameters))
-    ) as axes:
-        for ax, parameter in zip(axes, parameters, strict=True):
-            for i, (label, group) in enumerate(zip(entries, groups.values(), strict=True)):
-                own = [row for row in group if row.parameter == parameter]
-                own.sort(key=lambda row: ticks.index(row.keys[x]))
-                at: list[Any] = [
-                    row.keys[x] if numeric else ticks.index(row.keys[x]) for row in own
-                ]
-                ax.plot(at, [row.value for row in own], gid=label, **series(i))
-                for position, row in zip(at, own, strict=True):
-                    if row.dominated:
-                        ax.annotate("†", (position, row.value), (4, 2), textcoords="offset points")
-                reach = np.array(
-                    [[row.value - Z95 * row.mcse, row.value + Z95 * row.mcse] for row in own]
-                )
-                ax.vlines(at, *reach.reshape(-1, 2).T, color=series(i)["color"], lw=0.7)
-            if measure.target is not None:
-                ax.axhline(measure.target, color=RED, lw=0.7, zorder=1)
-            _x_axis(ax, ticks, numeric, log=model is not None)
-            if model:
-                _theory(ax, model, parameter, np.array(ticks, dtype=float))
-            ax.set_xlabel(_name(short[x]))
-            ax.set_title(_symbols(parameter), pad=3, y=1)
+_LEVELS = {"rejection_rate": 0.05}  # not a target, since the test should reject off the boundary
+_DODGE = 0.05  # inches between two methods' bars: the width of a marker
+_MARGIN = 0.1  # of the range of the values, at each end of an axis
+_STEPS = ([1.0], [1.0, 3.0], [1.0, 2.0, 5.0], [1, 1.5, 2, 3, 5, 7], [n / 4 for n in range(4, 40)])
+_OFF_SCALE = "An arrow points to a value that lies beyond the axis."
 
 
-def _groups(rows: list[Row], x: str, short: dict[str, str]) -> dict[str, list[Row]]:
-    """Each line's rows, by its label. A key that does not affect a method adds no lines."""
-    others = [key for key in rows[0].keys if key != x and len(_values(rows, key)) > 1] or ["method"]
-    lines: dict[tuple[Value, ...], list[Row]] = {}
-    for row in rows:
-        lines.setdefault(tuple(row.keys[key] for key in others), []).append(row)
-    alike: dict[tuple[Any, ...], list[list[Row]]] = {}
-    for line in lines.values():
-        alike.setdefault(tuple(row.source for row in line), []).append(line)
-    groups = {}
-    for first, *twins in alike.values():
-        keys = first[0].keys
-        own = (key for key in others if all(twin[0].keys[key] == keys[key] for twin in twins))
-        groups[words({key: keys[key] for key in own}, short) or "any"] = first
-    return groups
+def measured(request: Request, measure: str) -> list[Row]:
+    if measure not in MEASURES and ("," in measure or measure == "all"):
+        raise InputError(f"--measure {measure}: a figure shows one measure; name one")
+    rows = table(request.run, measure, request.where, request.parameter, versus=request.versus).rows
+    return [row for row in rows if row.measure == measure.strip()]
 
 
-def heatmap(rows: list[Row], path: Path, title: str, x: str, y: str) -> None:
-    measure, short = MEASURES[rows[0].measure], short_keys(rows[0].keys)
-    parameters = list(dict.fromkeys(row.parameter for row in rows))
-    xs, ys = _values(rows, x), _values(rows, y)
-    away = "larger" if measure.target is None else f"further from {measure.target:g}"
-    written = len(xs) <= (4 if len(parameters) > 1 else 10) and len(ys) <= 14
-    if measure.target is not None and not written:
-        away += ", and the scale shows that distance"
-    title = f"{measure.title}; darker is {away}. {title}{_worst(rows)}{_daggers(rows)}"
-    with panels(path, len(parameters), title, [], max(_height(len(parameters)), 2.0)) as axes:
-        for ax, parameter in zip(axes, parameters, strict=True):
-            own = {
-                (ys.index(r.keys[y]), xs.index(r.keys[x])): r
-                for r in rows
-                if r.parameter == parameter
-            }
-            values = np.full((len(ys), len(xs)), np.nan)
-            for place, row in own.items():
-                values[place] = row.value
-            # Shading by distance keeps its order in greyscale; a diverging map would not.
-            shade = values if measure.target is None else np.abs(values - measure.target)
-            trusted = [shade[p] for p, r in own.items() if r.n and not r.dominated] or [0.0]
-            noise = float(np.median([r.mcse for r in own.values() if r.mcse > 0] or [1e-6]))
-            least = min(trusted) if measure.target is None else 0
-            # Differences of a few MCSEs must stay pale, or noise would look like structure.
-            norm = Normalize(least, max(*trusted, least + 30 * noise), clip=True)
-            decimals = int(np.clip(-np.floor(np.log10(3 * noise)), 0, 8))
-            image = ax.imshow(
-                shade, "Blues", norm, origin="lower", aspect="auto", interpolation="none"
-            )
-            for (i, j), row in own.items():
-                text = f"{row.value:.{decimals}f}" * written
-                colour = "white" if row.n and norm(shade[i, j]) > 0.6 else "black"
-                text = (text if row.n else "–").replace("-", "−") + "†" * row.dominated
-                ax.text(j, i, text, ha="center", va="center", size=7, color=colour)
-            if not written:
-                box = ax.get_position()
-                ax.set_position((box.x0, box.y0, box.width * 0.75, box.height))
-                ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.05, 1))).ax.tick_params(
-                    labelsize=7
-                )
-            for axis, key, ticks, most in ((ax.xaxis, x, xs, 5), (ax.yaxis, y, ys, 12)):
-                step = 1 if written else -(-len(ticks) // most)
-                axis.set_ticks(range(0, len(ticks), step), [_tick(tick) for tick in ticks[::step]])
-                axis.set_label_text(_name(short[key]))
-            ax.set_title(_symbols(parameter), pad=3, y=1)
+def free_keys(request: Request, rows: list[Row]) -> list[str]:
+    """Those that an axis can show by default, best first."""
+    varying = Names(rows).varying
+    return [k for k in (*request.run.swept, "T") if k in varying and k not in request.panels]
 
 
-def _theory(ax: Axes, model: Model, parameter: str, T: Any) -> None:
-    """The limit law's root mean square: slope −1/2, or −1 for μ at the boundary."""
+def reference(row: Row) -> float | None:
+    """What the measure would ideally be."""
+    return 0 if row.versus else _LEVELS.get(row.measure, MEASURES[row.measure].target)
+
+
+def quantity(row: Row, names: Names) -> Text:
+    """Such as "Bias of κ̂", or "Coverage for κ"."""
+    measure = MEASURES[row.measure]
+    name = ("Δ " if row.versus else "") + heading(row.measure)
+    if len(measure.joint) == 1:  # which needs no saying
+        return name
+    if measure.joint or measure.over != "" or measure.share:
+        return name, " for ", names.label("parameter", row.parameter)
+    return name, " of ", estimate_of(row.parameter, names)
+
+
+def subject(page: Page) -> Text:
+    """The start of the title. It also notes what Δ is, since the title may be left out."""
+    row = page.facets.rows[0]
+    if row.versus:
+        page.remarks.insert(0, ("Δ is a method's measure", less(row.versus), "."))
+    return measure_title(row.measure)
+
+
+def lines(
+    request: Request,
+    rows: list[Row],
+    x: str,
+    log: bool = False,
+    beneath: Callable[[Page, Panel], list[float]] = lambda page, panel: [],
+) -> Iterator[Drawing]:
+    """`log` is for both axes. `beneath` draws more, and gives values that the axis must reach."""
+    shares = MEASURES[rows[0].measure].share
+
+    def scale(row: Row) -> object:
+        return None if shares else row.parameter
+
+    for facets in arrange(request, rows, within=[x, "method"]):
+        with new_page(request, facets, lambda row: None, scale, legend=x != "method") as page:
+            positions = _x_axis(page, x, log)
+            groups: dict[object, list[Panel]] = {}
+            for panel in page.panels:
+                groups.setdefault(scale(panel.rows[0]), []).append(panel)
+            for group in groups.values():
+                reached = [value for panel in group for value in beneath(page, panel)]
+                _y_axis(group[0].ax, [row for panel in group for row in panel.rows], reached, log)
+            for panel in page.panels:
+                _draw(page, panel, x, positions)
+                panel.ax.set_xlabel(axis_label(x, page.names))
+                panel.ax.set_ylabel(lettered(quantity(panel.rows[0], page.names)))
+            drawing = page.finish((subject(page), ", with bars of ±1.96 MCSE"))
+        yield drawing
+
+
+def _draw(page: Page, panel: Panel, x: str, positions: dict[Value, float]) -> None:
+    ax, methods = panel.ax, page.names.values["method"]
+    if (level := reference(panel.rows[0])) is not None:
+        line = ax.axhline(level, color=GREY, lw=0.6, zorder=1, gid="reference")
+        if level:  # a tick may not fall on it
+            page.legend[f"nominal {100 * level:g}%"] = line
+    joined = not any(isinstance(value, str) for value in positions)
+    low, high = ax.get_ylim()
+    for i, method in enumerate(methods):
+        own = [row for row in panel.rows if row.keys["method"] == method]
+        if not own:
+            continue
+        own.sort(key=lambda row: positions[row.keys[x]])
+        alone = x == "method" or "method" in panel.place
+        shift = 0 if alone else (i - (len(methods) - 1) / 2) * _dodge(page, positions)
+        at = _shifted(ax, [positions[row.keys[x]] for row in own], shift)
+        values = np.array([row.value for row in own])
+        reach = Z95 * np.array([row.mcse if math.isfinite(row.value) else math.nan for row in own])
+        style = page.style(method) if joined else page.style(method, linestyle="")
+        page.shows(method, *ax.plot(at, values, **style))
+        ax.vlines(at, values - reach, values + reach, color=style["color"], lw=0.7)
+        for position, row in zip(at, own, strict=True):
+            arrow = "↑" if row.value > high else "↓" if row.value < low else ""
+            if arrow and _OFF_SCALE not in page.remarks:
+                page.remarks.append(_OFF_SCALE)
+            if text := lettered((arrow, page.notes.of_row(row))):
+                y = low if math.isnan(row.value) else min(max(row.value, low), high)
+                offset = (1.5, -10 if row.value > high else -1)
+                look = {"color": style["color"], "size": 11, "textcoords": "offset points"}
+                ax.annotate(text, (position, y), offset, **look)
+
+
+def _dodge(page: Page, positions: dict[Value, float]) -> float:
+    """As a share of the axis. The methods at one value keep clear of the next, and of the ends."""
+    places = np.sort(_along(page.panels[0].ax, list(positions.values())))
+    room = min(0.6 * np.diff(places).min(initial=1), 2 * places[0])
+    return min(_DODGE / page.panel_width, room / len(page.names.values["method"]))
+
+
+def _along(ax: Axes, x: list[float]) -> Any:
+    """From 0 at the left end of the axis to 1 at the right."""
+    low, high, *scaled = ax.xaxis.get_transform().transform([*ax.get_xlim(), *x])
+    return (np.array(scaled) - low) / (high - low)
+
+
+def _shifted(ax: Axes, x: list[float], share: float) -> Any:
+    low, high = ax.get_xlim()
+    if ax.get_xscale() == "log":
+        return np.array(x) * (high / low) ** share
+    return np.array(x) + (high - low) * share
+
+
+def _x_axis(page: Page, x: str, log: bool) -> dict[Value, float]:
+    """Set it up, once for all the panels. Gives the position of each of the key's values."""
+    ax, values = page.panels[0].ax, page.names.values[x]
+    numbers = sorted(value for value in values if not isinstance(value, str))
+    positions: dict[Value, float] = {value: value for value in numbers}
+    share = _MARGIN * min(max(len(page.names.values["method"]) / 2.5, 1), 3)  # room for their bars
+    if len(numbers) < len(values):
+        positions = {value: i for i, value in enumerate(values)}
+        ax.set_xlim(-0.5, len(values) - 0.5)
+    elif numbers[0] > 0 and (log or numbers[-1] >= 8 * numbers[0]):
+        margin = (numbers[-1] / numbers[0]) ** share if numbers[1:] else 2
+        ax.set(xscale="log", xlim=(numbers[0] / margin, numbers[-1] * margin))
+        ax.minorticks_off()
+    else:
+        margin = (numbers[-1] - numbers[0]) * share or abs(numbers[0]) or 1
+        ax.set_xlim(numbers[0] - margin, numbers[-1] + margin)
+    labels = {value: lettered(page.names.label(x, value)) for value in positions}
+    if len(numbers) == len(values):
+        labels = _uncrowded(labels, _along(ax, numbers) * page.panel_width)
+    ax.set_xticks([positions[value] for value in labels], list(labels.values()))
+    return positions
+
+
+def _uncrowded(labels: dict[Value, str], places: Any) -> dict[Value, str]:
+    """Less those that would run into the one before. `places` is in inches."""
+    kept, end = {}, -math.inf
+    for (value, label), place in zip(labels.items(), places, strict=True):
+        if place - inches(label) / 2 >= end:
+            kept[value], end = label, place + inches(label) / 2 + 0.05
+    return kept
+
+
+def _y_axis(ax: Axes, rows: list[Row], reached: list[float], log: bool) -> None:
+    """Entries that a few paths dominate may be huge, and must not flatten the others."""
+    finite = [row for row in rows if math.isfinite(row.value)]
+    ends = [*reached, *([] if (level := reference(rows[0])) is None else [level])]
+    for row in [row for row in finite if not row.dominated] or finite:
+        reach = Z95 * row.mcse if math.isfinite(row.mcse) else 0
+        ends += [max(row.value - reach, row.value / 2) if log else row.value - reach]
+        ends += [row.value + reach]
+    log = log and bool(ends) and min(ends) > 0
+    scale = math.log if log else float
+    low, high = (scale(end(ends, default=0)) for end in (min, max))
+    values = [scale(row.value) for row in finite if row.value > 0 or not log]
+    near = [value for value in values if low - 2 * (high - low) <= value <= high + 2 * (high - low)]
+    low, high = min([low, *near]), max([high, *near])
+    margin = _MARGIN * (high - low) or 0.1 * abs(low) or 1
+    if not log:
+        ax.set_ylim(low - margin, high + margin)
+        return
     ax.set_yscale("log")
+    low, high = ax.set_ylim(math.exp(low - margin), math.exp(high + margin))
+    for steps in _STEPS:  # within a decade, from the sparsest
+        ticks = [
+            t
+            for t in LogLocator(subs=steps, numticks=99).tick_values(low, high)
+            if low <= t <= high
+        ]
+        if len(ticks) >= 3:
+            break
+    ax.yaxis.set_major_locator(FixedLocator(ticks, nbins=6))
     ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(_Decimals(minor_thresholds=(2, 0.5)))
-    if parameter in DRIFT and model.feller_ratio >= 1:
-        i = DRIFT.index(parameter)
-        fast = model.critical and parameter == "mu"
-        mean = model.rho * model.sigma / model.kappa if fast else 0.0
-        size = np.sqrt(limits.limit_covariance(model)[i, i] + mean**2)
-        ax.plot(T, size / limits.rates(model, T)[i], color=RED, lw=0.8, zorder=1, gid=_THEORY)
-        ax.text(0.04, 0.04, f"slope {'−1' if fast else '−1/2'}", color=RED, transform=ax.transAxes)
-
-
-class _Decimals(LogFormatter):
-    """Labels the ticks that a log axis would, as 0.02 and not as 2e−02."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:g}" if super().__call__(x, pos) else ""
-
-
-def _x_axis(ax: Axes, ticks: list[Any], numeric: bool, log: bool) -> None:
-    if not numeric:
-        ax.set_xticks(
-            range(len(ticks)), [_tick(tick) for tick in ticks], rotation=20 * (len(ticks) > 3)
-        )
-    elif log or (ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]):
-        ax.set_xscale("log")
-        ax.xaxis.set_minor_formatter(NullFormatter())
-        ax.xaxis.set_major_formatter("{x:g}")
-        if len(ticks) <= 5 or ticks[-1] < 100 * ticks[0]:
-            # The values themselves, less those that would crowd the one before.
-            shown = ticks[:1]
-            for tick in ticks[1:]:
-                shown += [tick] * (tick / shown[-1] >= (ticks[-1] / ticks[0]) ** 0.15)
-            ax.set_xticks(shown, [_tick(tick) for tick in shown])
-
-
-def _values(rows: list[Row], key: str) -> list[Value]:
-    values = list(dict.fromkeys(row.keys[key] for row in rows))
-    return values if any(isinstance(value, str) for value in values) else sorted(values)
-
-
-def _tick(value: Value) -> str:
-    return f"{value:.3g}" if isinstance(value, float) and value % 1 else literal(show(value))
-
-
-def _name(key: str) -> str:
-    typeset = {"T": "$T$", "y0": "$y_0$", "feller_ratio": r"Feller ratio $2\theta\kappa/\sigma^2$"}
-    return _symbols(key) or typeset.get(key, literal(key))
-
-
-def _height(count: int) -> float:
-    return 2.4 if count == 1 else 1.6
-
-
-def _symbols(parameter: str) -> str:
-    return ", ".join(rf"$\{name}$" for name in parameter.split(",") if name in GREEK)
-
-
-def _worst(rows: list[Row]) -> str:
-    """The counts of the sample that lacks the most paths."""
-    row = min(rows, key=lambda row: row.n / row.planned)
-    return counts(row.n, row.done, row.planned, "at worst ", "gave no value")
-
-
-def _daggers(rows: list[Row]) -> str:
-    return " † A few paths dominate." if any(row.dominated for row in rows) else ""
+    ax.yaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,56 @@
+"""Each output's quantiles against the limit law's, or the normal's where there is no such law."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jhmc.analysis.mcse import quantile
+from jhmc.analysis.summary import Row
+from jhmc.report.figures.distributions import LIMIT, Selection, mark, selections
+from jhmc.report.figures.facets import arrange
+from jhmc.report.figures.lettering import estimate_of, lettered
+from jhmc.report.figures.page import Page, Panel, new_page
+from jhmc.report.figures.request import Drawing, Request
+from jhmc.report.figures.style import RED
+from jhmc.theory.laws import NormalProduct, StandardNormal
+
+OPTIONS = ("scaling",)
+
+_LEVELS = 1 / (1 + np.exp(-np.linspace(-6.9, 6.9, 47)))  # from 0.1% to 99.9%
+_BEYOND = "Infinite quantiles are not shown."
+
+
+def draw(request: Request) -> Iterator[Drawing]:
+    for selection in selections(request):
+
+        def scale(row: Row, selection: Selection = selection) -> object:
+            return row.parameter, isinstance(selection.of(row).law, NormalProduct)
+
+        for facets in arrange(request, selection.rows, within=["method"]):
+            with new_page(request, facets, scale, scale) as page:
+                for panel in page.panels:
+                    _draw(page, panel, selection)
+                drawing = page.finish(selection.subject(page, "Quantiles"))
+            yield drawing
+
+
+def _draw(page: Page, panel: Panel, selection: Selection) -> None:
+    ax, first = panel.ax, panel.rows[0]
+    law = selection.of(first).law
+    expected = (law or StandardNormal()).ppf(_LEVELS)
+    if law:
+        (page.legend[LIMIT],) = ax.plot(expected, expected, color=RED, label=LIMIT)
+    for row in panel.rows:
+        x = np.sort(selection.of(row).found)
+        seen = np.minimum(_LEVELS, 1 - _LEVELS) * x.size >= 1
+        quantiles = np.array([quantile(x, p, x).value for p in _LEVELS[seen]])
+        style = page.style(method := row.keys["method"], linestyle="", mfc="none", mew=0.7)
+        page.shows(method, *ax.plot(expected[seen], quantiles, **style))
+        if not np.isfinite(quantiles).all() and _BEYOND not in page.remarks:
+            page.remarks.append(_BEYOND)
+    ax.set_xlabel("Quantile of the limit law" if law else "Standard normal quantile")
+    if law:
+        ax.set_ylabel(lettered(("Normalised error of ", estimate_of(first.parameter, page.names))))
+    else:
+        ax.set_ylabel(selection.label(page, first))
+    mark(page, panel)

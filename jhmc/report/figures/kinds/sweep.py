@@ -1,0 +1,13 @@
+"""Any measure along any key."""
+
+from collections.abc import Iterator
+
+from jhmc.report.figures.request import Drawing, Request
+from jhmc.report.figures.trends import free_keys, lines, measured
+
+OPTIONS = ("measure", "x")
+
+
+def draw(request: Request) -> Iterator[Drawing]:
+    rows = measured(request, request.measure or "bias")
+    return lines(request, rows, request.x or [*free_keys(request, rows), "T"][0])

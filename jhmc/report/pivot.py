@@ -1,0 +1,219 @@
+"""Tidy rows as one table: which keys go down the side, which across the top, and what is where."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.run import Run
+from jhmc.analysis.summary import Row
+from jhmc.config.study import Value
+from jhmc.errors import InputError, unknown
+from jhmc.report.captions import design, less, measure_title
+from jhmc.report.names import ANY, Names, Values, heading, place_of
+from jhmc.report.notes import Notes
+from jhmc.typeset.latex import fits_page
+from jhmc.typeset.maths import with_maths
+from jhmc.typeset.numbers import Entry, entry, places_for
+from jhmc.typeset.tabular import Tabular
+from jhmc.typeset.terminal import fits_terminal
+from jhmc.typeset.words import Symbol, Text, joined, listed, plain
+
+_MOST_COLUMNS = 8  # more never fit a page
+_MOST_TITLES = 4  # in a caption; with more measures, the notes have them
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a user may choose. None leaves it to jhmc."""
+
+    rows: Sequence[str] | None = None
+    columns: Sequence[str] | None = None
+    caption: str | None = None
+    label: str | None = None
+    digits: int | None = None
+
+
+class Pivot:
+    def __init__(
+        self, runs: list[Run], rows: list[Row], measures: list[str], layout: Layout
+    ) -> None:
+        self.runs, self.rows, self.layout = runs, rows, layout
+        self.measures = [name for name in measures if any(row.measure == name for row in rows)]
+        self.names = self._names()
+        self._shared = _unaffected(rows, self.names)
+
+    def tabular(self) -> Tabular:
+        if self.layout.rows is not None or self.layout.columns is not None:
+            return self._built(*self._chosen())
+        for top in self._tops():
+            if len({tuple(place_of(r).get(k) for k in top) for r in self.rows}) <= _MOST_COLUMNS:
+                table = self._built(self._rest(top), top)
+                if fits_page(table) and fits_terminal(table, below=True):
+                    return table
+        return self._built(self._rest(["measure"]), ["measure"])
+
+    def _names(self) -> Names:
+        names = Names(self.rows)
+        names.values["measure"] = [*self.measures]
+        return names
+
+    def _tops(self) -> Iterator[list[str]]:
+        """The keys that an author would put across the top, best first."""
+        varying = self.names.varying
+        # A sweep of one method's keys reads best with that method beside it.
+        if "method" in varying and not any(self._shared.values()):
+            yield ["method", "measure"] if "measure" in varying else ["method"]
+        if "measure" not in varying:  # which would leave a single column
+            for key in ("parameter", "T"):
+                if key in varying and self._rest([key]):
+                    yield [key]
+
+    def _rest(self, taken: Sequence[str]) -> list[str]:
+        """The other keys that vary: a method's own come after it."""
+        order = {"run": 0, "parameter": 1, "T": 3, "method": 4, "measure": 6}
+        keys = (key for key in self.names.varying if key not in taken)
+        return sorted(keys, key=lambda key: order.get(key, 5 if key.startswith("methods.") else 2))
+
+    def _chosen(self) -> tuple[list[str], list[str]]:
+        side = [self._key("--rows", name) for name in self.layout.rows or ()]
+        top = [self._key("--columns", name) for name in self.layout.columns or ()]
+        named = side + top
+        if twice := [key for key in named if named.count(key) > 1]:
+            raise InputError(f"{twice[0]} is in --rows and --columns twice; name it once")
+        if self.layout.columns is None:
+            top = self._rest(named)
+        else:
+            side = self._rest(named) + side
+        return side, top or ["measure"][: "measure" not in side]
+
+    def _key(self, option: str, name: str) -> str:
+        found = name if name in self.names.values else None
+        for run in self.runs:
+            found = found or run.key(name)
+        if found is None:
+            raise InputError(f"{option}: {unknown('key', name, self.names.values)}")
+        return "T" if found == "horizons" else found
+
+    def _built(self, side: list[str], top: list[str]) -> Tabular:
+        names = self._names()  # anew, as it remembers which labels it has shortened
+        side = side or [key for key in ("parameter", "T", "method") if key not in top][:1]
+        notes = Notes(self.rows, names, sorted(side + top, key=lambda key: key != "method"))
+        found: dict[tuple[Values, Values], Row] = {}
+        for row in self.rows:
+            found[self._at(row, side), self._at(row, top)] = row
+        down = names.in_order({at for at, _ in found}, side)
+        across = names.in_order({at for _, at in found}, top)
+        places = self._places(found, top)
+
+        aligned = {key: _aligned(names, key) for key in side}
+
+        def cell(at: Values, column: Values) -> Entry | Text:
+            if (row := found.get((at, column))) is None:
+                return ""
+            exact = self.layout.digits is not None
+            return entry(row.value, row.mcse, places[column], notes.of_row(row), exact)
+
+        def label(key: str, value: Value, stated: bool) -> Text:
+            text = names.stated(key, value, short=True) if stated else aligned[key][value]
+            return text, notes.of_label(key, value)
+
+        head = [tuple(label(*pair, True) for pair in zip(top, at, strict=True)) for at in across]
+        labels = [tuple(label(*pair, False) for pair in zip(side, at, strict=True)) for at in down]
+        return Tabular(
+            caption=self._caption(side + top),
+            stub=tuple(map(names.stub, side)),
+            head=head if top else [("Value",)],
+            labels=labels,
+            cells=[[cell(at, column) for column in across] for at in down],
+            notes=[*names.abbreviations(), *self._definitions(side + top), *notes.lines],
+            label=self.layout.label or "",
+        )
+
+    def _at(self, row: Row, keys: list[str]) -> Values:
+        """Beside its method, a key that does not affect it has the one value `any`."""
+        place = place_of(row)
+        shared = self._shared[id(row)] if "method" in keys else ()
+        return tuple(ANY if key in shared else place.get(key, ANY) for key in keys)
+
+    def _places(self, found: dict[tuple[Values, Values], Row], top: list[str]) -> dict[Values, int]:
+        """Each column's decimals. Those of one measure and parameter agree, to be compared."""
+
+        def family(column: Values) -> Values:
+            return tuple(
+                v for k, v in zip(top, column, strict=True) if k in ("measure", "parameter")
+            )
+
+        families: dict[Values, list[Row]] = {}
+        for (_, column), row in found.items():
+            families.setdefault(family(column), []).append(row)
+        places = {}
+        for key, rows in families.items():
+            scales: dict[tuple[str, str], list[tuple[float, float]]] = {}
+            for row in [row for row in rows if not row.dominated] or rows:
+                scales.setdefault((row.parameter, row.measure), []).append((row.value, row.mcse))
+            places[key] = places_for(list(scales.values()))
+        digits = self.layout.digits
+        return {c: places[family(c)] if digits is None else digits for _, c in found}
+
+    def _caption(self, shown: list[str]) -> Text:
+        if self.layout.caption is not None:
+            return with_maths(self.layout.caption)
+        titles = [measure_title(name, first=not i) for i, name in enumerate(self.measures)]
+        what = listed(titles) if len(titles) <= _MOST_TITLES else "Monte Carlo results"
+        if "parameter" not in shown:
+            what = (
+                what,
+                "," * (len(titles) > 1),
+                " for ",
+                self.names.full("parameter", self.rows[0].parameter),
+            )
+        versus = self.rows[0].versus
+        about = design(self.runs, self.rows, self.names)
+        return what, less(versus), ". ", about, ". Monte Carlo standard errors are in parentheses."
+
+    def _definitions(self, shown: list[str]) -> Iterator[Text]:
+        """What the caption leaves unsaid."""
+        if len(self.measures) > _MOST_TITLES and "measure" in shown:
+            own = (name for name in self.measures if heading(name) != MEASURES[name].title)
+            yield (
+                joined(((heading(n), ": ", measure_title(n, first=False)) for n in own), "; "),
+                ".",
+            )
+        if self.layout.caption is not None and (versus := self.rows[0].versus):
+            yield f"Each entry is a method's measure{plain(less(versus))}."
+
+
+def _aligned(names: Names, key: str) -> dict[Value, Text]:
+    """The labels of a key, with numbers indented so that their decimal points line up."""
+    labels = {value: names.label(key, value) for value in (*names.values[key], ANY)}
+    wholes = {
+        value: found[1]
+        for value, text in labels.items()
+        if not isinstance(value, str) and (found := re.fullmatch(r"(-?\d+)(\.\d+)?", plain(text)))
+    }
+    signed = any(whole.startswith("-") for whole in wholes.values())
+    digits = max((len(whole.lstrip("-")) for whole in wholes.values()), default=0)
+    for value, whole in wholes.items():
+        pad = "-" * (signed and not whole.startswith("-")) + "0" * (digits - len(whole.lstrip("-")))
+        if pad:
+            text = plain(labels[value])
+            labels[value] = Symbol(" " * len(pad) + text, rf"\phantom{{{pad}}}{{{text}}}")
+    return labels
+
+
+def _unaffected(rows: list[Row], names: Names) -> dict[int, set[str]]:
+    """By each row's id, the keys at every value of which its method has the very same paths."""
+    alike: dict[object, list[Row]] = {}
+    for row in rows:
+        alike.setdefault((row.run, row.source, row.parameter, row.measure, row.flags), []).append(
+            row
+        )
+    found: dict[int, set[str]] = {}
+    for group in alike.values():
+        counts = {key: len({row.keys[key] for row in group}) for key in group[0].keys}
+        keys = {k for k, count in counts.items() if count > 1 and count == len(names.values[k])}
+        whole = len(group) == math.prod(counts.values())
+        found |= dict.fromkeys(map(id, group), keys if whole else set())
+    return found
