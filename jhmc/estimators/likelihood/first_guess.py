@@ -7,11 +7,13 @@ import numpy as np
 from jhmc.estimators.likelihood.hidden import Periods
 from jhmc.estimators.likelihood.parameters import (
     Coordinate,
+    Crowd,
     Space,
     drift_coordinate,
     jump_coordinates,
     variance_coordinates,
 )
+from jhmc.estimators.likelihood.records import TRADING_DAYS
 from jhmc.estimators.likelihood.steps import rough_variance
 from jhmc.model.statistics import Array
 
@@ -55,7 +57,8 @@ def hidden_space(periods: Periods, jumps: bool) -> Space:
         coordinates.append(Coordinate("jump_reading_noise", "exp", 0.5, 0.5))
         coordinates.append(Coordinate("jump_reading_shift", "plain", 1.0, 0.5))
         coordinates.append(Coordinate("jump_reading_slope", "exp", 0.8, 0.3))
-    return Space(coordinates)
+    crowd = Crowd(len(r) * h, math.sqrt(theta * min(h, 1 / TRADING_DAYS)))
+    return Space(coordinates, crowd if jumps else None)
 
 
 def _memory(size: Array, z: Array) -> tuple[float, float, float]:

@@ -32,6 +32,9 @@ def fit(
     The filter is `compiled` if numba is there, unless told otherwise.
     """
     _check(obs)
+    # Once it has freed a block this large, glibc keeps smaller ones. Otherwise each evaluation
+    # gets its arrays from the system anew, which takes a third of the time.
+    np.empty(30 * 2**20, np.uint8)
     # Degenerate data end in NaN or inf, which the estimators turn into reasons.
     with np.errstate(all="ignore"):
         steps = Steps(obs)

@@ -6,7 +6,6 @@ matrix product gives every kernel. The backward pass gives the features' expecte
 them the gradient.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,16 +13,14 @@ import numpy as np
 
 from jhmc.estimators.likelihood import grid, recursion
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space
-from jhmc.estimators.likelihood.records import Index
+from jhmc.estimators.likelihood.filtering import Filtering, Segment, make_segment
 from jhmc.estimators.likelihood.search import Evaluation
 from jhmc.estimators.likelihood.steps import local_mean, typical_size
 from jhmc.estimators.likelihood.transition import LOG_2PI, Move, jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
 
 BIN_WIDTH = 0.1  # of 5000 returns, those within 10% share a kernel; that moves ρ by under 0.001
-SEGMENT = 128  # steps with a kernel each, built at once: few enough to stay in the cache
-KEPT_BYTES = 2**26  # of kernels kept for the backward pass; the others are built again
-FLOOR = -250.0  # of a kernel's logarithm, so that no return is impossible
+SEGMENT = 32  # steps with a kernel each, built at once: few enough to stay in the cache
 MOVING = 5  # rows of the nudged parameters that move the chain: x, θ, κ, σ and ρ
 
 
@@ -42,18 +39,11 @@ class Periods:
     seen: float = 1.0  # the mean root of the share of a step that its return covers
 
 
-class Segment(NamedTuple):
-    steps: slice
-    features: Array  # a row for each kind of step
-    kinds: Index
-
-
 class Smoothed(NamedTuple):
     chain: grid.Chain
     filtered: Array  # the nodes' probabilities before each step, and after the last
-    smoothed: Array
+    variance: Array  # its mean at the same times, given all the data
     jump_probability: Array
-    steps: Array  # the log density of each
 
 
 class HiddenLikelihood:
@@ -78,8 +68,8 @@ class HiddenLikelihood:
             slope = (periods.realised / self.unit) ** (periods.power - 1) / self.unit
             self.log_jacobian = np.nan_to_num(np.log(slope))
         features = np.hstack(columns)
-        parts = (slice(t, min(t + SEGMENT, self.n)) for t in range(0, self.n, SEGMENT))
-        self.segments = [Segment(s, features[s], np.arange(s.stop - s.start)) for s in parts]
+        parts = ((t, features[t : t + SEGMENT]) for t in range(0, self.n, SEGMENT))
+        self.segments = [make_segment(t, part, np.arange(len(part))) for t, part in parts]
 
     def _binned(self, width: float) -> Segment:
         r = self.periods.returns
@@ -87,7 +77,7 @@ class HiddenLikelihood:
         _, kinds, counts = np.unique(place, return_inverse=True, return_counts=True)
         means = np.bincount(kinds, r) / counts
         features = np.hstack([np.ones((len(means), 1)), _features(means)])
-        return Segment(slice(0, self.n), features, kinds)
+        return make_segment(0, features, kinds)
 
     def _transform(self, realised: Array) -> Array:
         log, power = np.log(realised / self.unit), self.periods.power
@@ -100,81 +90,36 @@ class HiddenLikelihood:
         layout = layout or self.lay_out(space.at(x))
         p = space.nudged(x) if gradient else space.at(x[:, None, None])
         chain, coefficients = self._coefficients(p, layout)
-        alpha, density, kept = self._forward(chain, coefficients[0], layout)
-        steps = np.log(density) + self.log_jacobian
+        run = Filtering(self.passes, self.segments, coefficients[0], chain.log_start[0], layout)
+        steps = np.log(run.density) + self.log_jacobian
         if not gradient:
             return Evaluation(steps, None, layout)
-        beta, sums = _last_beta(alpha, layout), np.zeros_like(coefficients[0])
-        for segment, terms, derivative in self._backward(
-            coefficients[0], kept, alpha, density, beta
-        ):
+        sums = np.zeros_like(coefficients[0])
+        for segment, terms, kernels, alpha, beta in run.backward():
+            derivative = np.empty_like(kernels)
+            self.passes.derivative(alpha, beta, segment.order, segment.edges, derivative)
             terms *= derivative.reshape(len(terms), 1, -1)
             sums += segment.features.T @ terms.reshape(len(terms), -1)
-        start = (alpha[0] * beta[0])[layout.reach : -layout.reach]
         change = (coefficients[1:] - coefficients[0]).reshape(len(x), -1) @ sums.ravel()
-        change[: MOVING - 1] += (chain.log_start[1:] - chain.log_start[0]) @ start
+        change[: MOVING - 1] += (chain.log_start[1:] - chain.log_start[0]) @ run.smoothed_start
         return Evaluation(steps, change / NUDGE, layout)
 
     def smooth(self, space: Space, x: Array) -> Smoothed:
         layout = self.lay_out(space.at(x))
-        chain, (coefficients,) = self._coefficients(space.at(x[:, None, None]), layout)
-        alpha, density, kept = self._forward(chain, coefficients, layout)
-        beta, jumps = _last_beta(alpha, layout), np.zeros(self.n)
-        for segment, terms, _ in self._backward(coefficients, kept, alpha, density, beta):
+        chain, coefficients = self._coefficients(space.at(x[:, None, None]), layout)
+        run = Filtering(self.passes, self.segments, coefficients[0], chain.log_start[0], layout)
+        nodes, y = slice(layout.reach, -layout.reach), chain.x[0] ** 2
+        jumps, variance = np.zeros(self.n), np.empty(self.n + 1)
+        for segment, terms, kernels, alpha, beta in run.backward():
+            own = segment.steps
+            variance[1:][own] = (alpha[1:, nodes] * beta[:, nodes]) @ y * run.density[own]
             if terms.shape[1] > 1:
-                part = terms[:, 1:].sum(axis=1).reshape(len(terms), -1, layout.nodes)
-                s, rows = segment.steps, _rows(segment)
-                jumps[s] = recursion.shares(
-                    part, segment.kinds, alpha[rows], density[s], beta[rows]
-                )
-        nodes = slice(layout.reach, -layout.reach)
-        filtered = alpha[:, nodes]
-        smoothed = filtered * beta[:, nodes]
+                part = terms[:, 1:].sum(axis=1).reshape(kernels.shape)
+                jumps[own] = np.minimum(recursion.shares(alpha, beta, segment.order, segment.edges, part), 1)
+        variance[0] = run.smoothed_start @ y
+        filtered = run.alpha[:, nodes]
         filtered[0] /= filtered[0].sum()
-        steps = np.log(density) + self.log_jacobian
-        return Smoothed(chain, filtered, smoothed, np.minimum(jumps, 1), steps)
-
-    def _forward(
-        self, chain: grid.Chain, coefficients: Array, layout: grid.Layout
-    ) -> tuple[Array, Array, list[tuple[Array, Array]]]:
-        alpha, density = np.zeros((self.n + 1, layout.nodes + 2 * layout.reach)), np.empty(self.n)
-        alpha[0, layout.reach : -layout.reach] = np.exp(chain.log_start[0])
-        self._shape = (2 * layout.reach + 1, layout.nodes)
-        kept: list[tuple[Array, Array]] = []
-        for k, segment in enumerate(self.segments):
-            terms, kernels = self._kernels(segment, coefficients)
-            self.passes.forward(
-                kernels, segment.kinds, alpha[_rows(segment)], density[segment.steps]
-            )
-            if k == len(kept) and k * terms.nbytes < KEPT_BYTES:
-                kept.append((terms, kernels))
-        return alpha, density, kept
-
-    def _backward(
-        self,
-        coefficients: Array,
-        kept: list[tuple[Array, Array]],
-        alpha: Array,
-        density: Array,
-        beta: Array,
-    ) -> Iterator[tuple[Segment, Array, Array]]:
-        """Fills beta. Yields each segment, its kernels' terms, and the derivative in its kernels."""
-        for k, segment in reversed(list(enumerate(self.segments))):
-            terms, kernels = kept.pop() if k < len(kept) else self._kernels(segment, coefficients)
-            rows, own = _rows(segment), density[segment.steps]
-            yield (
-                segment,
-                terms,
-                self.passes.backward(kernels, segment.kinds, alpha[rows], own, beta[rows]),
-            )
-
-    def _kernels(self, segment: Segment, coefficients: Array) -> tuple[Array, Array]:
-        """By kind, term and entry; and their sum over the terms, by kind, diagonal and node."""
-        terms = segment.features @ coefficients
-        np.exp(np.maximum(terms, FLOOR, out=terms), out=terms)
-        terms = terms.reshape(len(terms), -1, self._shape[0] * self._shape[1])
-        kernels = terms[:, 0] if terms.shape[1] == 1 else terms.sum(axis=1)
-        return terms, kernels.reshape(-1, *self._shape)
+        return Smoothed(chain, filtered, variance, jumps)
 
     def _coefficients(self, p: Parameters, layout: grid.Layout) -> tuple[grid.Chain, Array]:
         """Of the features, by row of `p`, feature, and term and entry together."""
@@ -241,13 +186,3 @@ def _normal(mean: Array, variance: Array, slope: Array | None = None) -> list[Ar
     if slope is not None:
         columns += [-slope * pull, slope * precision, slope**2 * precision / -2]
     return columns
-
-
-def _rows(segment: Segment) -> slice:
-    return slice(segment.steps.start, segment.steps.stop + 1)
-
-
-def _last_beta(alpha: Array, layout: grid.Layout) -> Array:
-    beta = np.zeros_like(alpha)
-    beta[-1, layout.reach : -layout.reach] = 1
-    return beta

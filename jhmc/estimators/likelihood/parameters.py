@@ -60,11 +60,26 @@ class Coordinate(NamedTuple):
         return self.unit * (math.exp(x) if self.link == "exp" else math.cosh(x) ** -2)
 
 
+class Crowd(NamedTuple):
+    """A penalty on jumps that are smaller than an ordinary day's move.
+
+    Hundreds of them a year act as a floor under the variance. Real prices have such a floor, so
+    the likelihood of a hidden variance would get a second maximum, in which jumps are not jumps.
+    """
+
+    years: float
+    sd: float  # of a day's return
+
+    def cost(self, p: Parameters) -> Any:
+        size = (p.jump_mean**2 + p.jump_sd**2) / (0.7 * self.sd) ** 2
+        return 0.1 * p.intensity * self.years * np.exp(-(size**2))
+
+
 class Space:
     """The coordinates of one likelihood, in order."""
 
-    def __init__(self, coordinates: Iterable[Coordinate]) -> None:
-        self.coordinates = list(coordinates)
+    def __init__(self, coordinates: Iterable[Coordinate], crowd: Crowd | None = None) -> None:
+        self.coordinates, self.crowd = list(coordinates), crowd
         self.names = [c.name for c in self.coordinates]
         columns = np.array([(c.spread, c.low, c.high, c.start) for c in self.coordinates]).T
         self.spread, self.low, self.high, self.start = columns
@@ -86,7 +101,11 @@ class Space:
         """What is taken from the log likelihood, and its gradient."""
         beyond = x - np.clip(x, self.low, self.high)
         pull = x / self.spread**2
-        return float(pull @ x + WALL * beyond @ beyond) / 2, pull + WALL * beyond
+        value, gradient = float(pull @ x + WALL * beyond @ beyond) / 2, pull + WALL * beyond
+        if self.crowd is not None:
+            cost = self.crowd.cost(self.nudged(x))[:, 0]
+            value, gradient = value + cost[0], gradient + (cost[1:] - cost[0]) / NUDGE
+        return value, gradient
 
 
 def variance_coordinates(

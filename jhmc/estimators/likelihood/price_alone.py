@@ -74,7 +74,7 @@ def _with_jumps(
     solve.give_jumps(answers, top, no_jumps)
     p, h = top.objective.space.at(top.x), prepared.periods.h
     seen = ~np.isnan(prepared.periods.returns)
-    y = smoothed.smoothed @ smoothed.chain.x[0] ** 2
+    y = smoothed.variance
     variance = (h * (y[1:] + y[:-1]) / 2)[seen]
     r, chance = (
         prepared.periods.returns[seen] - p.mu * h + variance / 2,
@@ -142,7 +142,7 @@ def _states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> States:
     filtered = smoothed.filtered[ends]
     low, high = predictive.band(x, filtered)
     return States(
-        prepared.rows, filtered @ x**2, low, high, smoothed.smoothed[ends] @ x**2, *by_step[:, ends]
+        prepared.rows, filtered @ x**2, low, high, smoothed.variance[ends], *by_step[:, ends]
     )
 
 

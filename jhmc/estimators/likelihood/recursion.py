@@ -1,11 +1,14 @@
 """The forward and backward passes of a hidden Markov model with banded kernels.
 
 `kernels[b, d, i]` takes node i to node i + d − reach on a step of kind b, for a band of
-2·reach + 1 diagonals. The rows of `alpha` and `beta` have `reach` zeros at each end. Row t belongs
-to the start of step t. Each pass is written twice: for numba, and on BLAS for the core install.
+2·reach + 1 diagonals. Row t of `alpha` is the filter's law before step t. Row t of `beta` is the
+density of the data after step t, given the node at its end, over that of the data from step t
+on, given those before. Rows have `reach` zeros at each end.
+
+Each pass is written twice: as loops for numba, and on BLAS for the core install.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -18,61 +21,83 @@ from jhmc.model.statistics import Array
 
 
 class Passes(NamedTuple):
-    # From alpha[0], fills the other rows, each summing to 1, and each step's density.
+    # (kernels, kinds, alpha, density): from alpha[0], fills the other rows and the densities.
     forward: Callable[[Array, Index, Array, Array], None]
-    # From beta[-1], fills the other rows. Returns the log likelihood's derivative in `kernels`.
-    backward: Callable[[Array, Index, Array, Array, Array], Array]
+    # (kernels, kinds, beta, density, last): fills beta. `last` goes in as the density of later
+    # data given the last node, and comes out as that of these too, given the first.
+    backward: Callable[[Array, Index, Array, Array, Array], None]
+    # (alpha, beta, order, edges, out): the log likelihood's derivative in each entry of the
+    # kernels, where the steps of kind b are order[edges[b]:edges[b + 1]].
+    derivative: Callable[[Array, Array, Index, Index, Array], None]
 
 
 @cache
 def passes(compiled: bool) -> Passes:
     if not compiled:
-        return Passes(_forward_blas, _backward_blas)
+        return Passes(_forward_blas, _backward_blas, _derivative_blas)
     # fastmath lets the sums vectorise. Nothing in the loops tests for NaN or inf.
-    loops = (_forward_loops, _backward_loops)
-    return Passes(*(compiling.compiled(f, fastmath=True) for f in loops))
+    loops = (_forward_loops, _backward_loops, _derivative_loops)
+    return Passes(*(compiling.compiled(function, fastmath=True) for function in loops))
 
 
 def _forward_loops(kernels: Array, kinds: Index, alpha: Array, density: Array) -> None:
     _, width, nodes = kernels.shape
-    reach = width // 2
-    flat, total = kernels.reshape(len(kernels), -1), np.zeros(nodes)
+    reach, flat = width // 2, kernels.reshape(len(kernels), -1)
     for t in range(len(kinds)):
-        kernel, before = flat[kinds[t]], alpha[t]
-        total[:] = 0
-        for d in range(width):
-            # Unsigned indices spare the test for negative ones. Where one runs into the next
-            # diagonal, it meets a zero of alpha's.
-            entry, source = np.uint64(d * nodes + reach - d), np.uint64(2 * reach - d)
+        kernel, before, total = flat[kinds[t]], alpha[t], alpha[t + 1, reach:]
+        stay, same = kernel[reach * nodes :], before[reach:]
+        for j in range(nodes):
+            total[j] = stay[j] * same[j]
+        for d in range(1, reach + 1):
+            # Where a slice runs into the next diagonal, it meets one of alpha's zeros.
+            up, below = kernel[(reach + d) * nodes - d :], before[reach - d :]
+            down, above = kernel[(reach - d) * nodes + d :], before[reach + d :]
             for j in range(nodes):
-                total[j] += kernel[entry + np.uint64(j)] * before[source + np.uint64(j)]
+                total[j] += up[j] * below[j] + down[j] * above[j]
         mass = 0.0
         for j in range(nodes):
             mass += total[j]
         density[t], scale = mass, 1 / mass
         for j in range(nodes):
-            alpha[t + 1, np.uint64(reach + j)] = total[j] * scale
+            total[j] *= scale
 
 
-def _backward_loops(
-    kernels: Array, kinds: Index, alpha: Array, density: Array, beta: Array
-) -> Array:
+def _backward_loops(kernels: Array, kinds: Index, beta: Array, density: Array, last: Array) -> None:
     _, width, nodes = kernels.shape
-    reach = width // 2
-    derivative, total, before = np.zeros_like(kernels), np.zeros(nodes), np.zeros(nodes)
+    reach, flat = width // 2, kernels.reshape(len(kernels), -1)
     for t in range(len(kinds) - 1, -1, -1):
-        kernel, sums, after = kernels[kinds[t]], derivative[kinds[t]], beta[t + 1]
-        scale = 1 / density[t]
+        kernel, after, scale = flat[kinds[t]], beta[t], 1 / density[t]
+        stay, same = kernel[reach * nodes :], after[reach:]
         for i in range(nodes):
-            total[i], before[i] = 0, alpha[t, np.uint64(reach + i)] * scale
-        for d in range(width):
+            same[i] = last[i] * scale
+            last[i] = stay[i] * same[i]
+        for d in range(1, reach + 1):
+            up, above = kernel[(reach + d) * nodes :], after[reach + d :]
+            down, below = kernel[(reach - d) * nodes :], after[reach - d :]
             for i in range(nodes):
-                later = after[np.uint64(i + d)]
-                total[i] += kernel[d, i] * later
-                sums[d, i] += before[i] * later
-        for i in range(nodes):
-            beta[t, np.uint64(reach + i)] = total[i] * scale
-    return derivative
+                last[i] += up[i] * above[i] + down[i] * below[i]
+
+
+def _derivative_loops(alpha: Array, beta: Array, order: Index, edges: Index, out: Array) -> None:
+    _, width, nodes = out.shape
+    reach = width // 2
+    for kind in range(len(out)):
+        sums, steps = out[kind], order[edges[kind] : edges[kind + 1]]
+        sums[:] = 0
+        # Four steps at once, since storing the sums takes longer than making them.
+        for k in range(0, len(steps) - 3, 4):
+            t0, t1, t2, t3 = steps[k], steps[k + 1], steps[k + 2], steps[k + 3]
+            a0, a1, a2, a3 = alpha[t0, reach:], alpha[t1, reach:], alpha[t2, reach:], alpha[t3, reach:]
+            for d in range(width):
+                row, b0, b1, b2, b3 = sums[d], beta[t0, d:], beta[t1, d:], beta[t2, d:], beta[t3, d:]
+                for i in range(nodes):
+                    row[i] += a0[i] * b0[i] + a1[i] * b1[i] + a2[i] * b2[i] + a3[i] * b3[i]
+        for t in steps[len(steps) // 4 * 4 :]:
+            a0 = alpha[t, reach:]
+            for d in range(width):
+                row, b0 = sums[d], beta[t, d:]
+                for i in range(nodes):
+                    row[i] += a0[i] * b0[i]
 
 
 def _bands(kernels: Array, kinds: Index) -> list[Array]:
@@ -95,47 +120,46 @@ def _forward_blas(kernels: Array, kinds: Index, alpha: Array, density: Array) ->
     np.divide(unscaled, density[:, None], out=alpha[1:, reach:-reach])
 
 
-def _backward_blas(
-    kernels: Array, kinds: Index, alpha: Array, density: Array, beta: Array
-) -> Array:
+def _backward_blas(kernels: Array, kinds: Index, beta: Array, density: Array, last: Array) -> None:
     from scipy.linalg.blas import dgbmv
 
     nodes, reach = kernels.shape[2], kernels.shape[1] // 2
-    rows, scales = list(beta[::-1, reach:-reach]), (1 / density[::-1]).tolist()
-    for band, scale, after, row in zip(
-        _bands(kernels, kinds[::-1]), scales, rows, rows[1:], strict=False
-    ):
-        # The last arguments say: write into `row`, and transpose. Keywords would cost a fifth.
+    rows, scales = [*beta[::-1, reach:-reach], last], [*(1 / density[::-1]).tolist(), 1.0]
+    rows[0][:] = last * scales[0]
+    steps = zip(_bands(kernels, kinds[::-1]), scales[1:], rows, rows[1:], strict=False)
+    for band, scale, after, row in steps:
+        # The last arguments say: write into `row`, and transpose. Keywords would be slower.
         dgbmv(nodes, nodes, reach, reach, scale, band, after, 1, 0, 0.0, row, 1, 0, 1, 1)
-    derivative = np.empty_like(kernels)
-    for kind, _, before, after in _by_kind(kernels, kinds, alpha, density, beta):
-        derivative[kind] = np.einsum("...ti,...tdi->...di", before, after)
-    return derivative
 
 
-def shares(part: Array, kinds: Index, alpha: Array, density: Array, beta: Array) -> Array:
+def _derivative_blas(alpha: Array, beta: Array, order: Index, edges: Index, out: Array) -> None:
+    _, width, nodes = out.shape
+    before = alpha[:, width // 2 : -(width // 2)]
+    if len(out) == len(order):
+        after = sliding_window_view(beta[order], nodes, axis=1)
+        np.einsum("ti,tdi->tdi", before[order], after, out=out)
+        return
+    pairs = np.empty((nodes, beta.shape[1]))
+    band = _band_of(pairs)
+    for kind, steps in enumerate(np.split(order, edges[1:-1])):
+        np.matmul(before[steps].T, beta[steps], out=pairs)
+        out[kind] = band
+
+
+def shares(alpha: Array, beta: Array, order: Index, edges: Index, part: Array) -> Array:
     """For each step, the probability given all data that it took this `part` of its kernel."""
-    result = np.empty(len(kinds))
-    for kind, steps, before, after in _by_kind(part, kinds, alpha, density, beta):
-        result[steps] = np.vecdot(before, np.einsum("...di,...tdi->...ti", part[kind], after))
+    _, width, nodes = part.shape
+    before = alpha[:, width // 2 : -(width // 2)]
+    result, matrix = np.empty(len(order)), np.zeros((nodes, beta.shape[1]))
+    band = _band_of(matrix)
+    for kind, steps in enumerate(np.split(order, edges[1:-1])):
+        band[:] = part[kind]
+        result[steps] = np.vecdot(before[steps] @ matrix, beta[steps])
     return result
 
 
-def _by_kind(
-    kernels: Array, kinds: Index, alpha: Array, density: Array, beta: Array
-) -> Iterator[tuple[int | Index, Index, Array, Array]]:
-    """Each kind with its steps, their scaled alpha and their beta along each diagonal.
-
-    If no two steps are of a kind, all kinds come at once, along a new first axis.
-    """
-    nodes, reach = kernels.shape[2], kernels.shape[1] // 2
-    order = np.argsort(kinds, kind="stable")
-    before = alpha[order, reach:-reach] / density[order, None]
-    after = sliding_window_view(beta[order + 1], nodes, axis=1)
-    if len(kernels) == len(kinds):
-        yield kinds[order], order[:, None], before[:, None], after[:, None]
-        return
-    edges = np.append(0, np.cumsum(np.bincount(kinds)))
-    for kind in range(len(kernels)):
-        own = slice(edges[kind], edges[kind + 1])
-        yield kind, order[own], before[own], after[own]
+def _band_of(matrix: Array) -> Array:
+    """A view whose entry (d, i) is matrix[i, i + d]."""
+    nodes, padded = matrix.shape
+    windows = sliding_window_view(matrix.ravel(), padded - nodes + 1, writeable=True)
+    return windows[:: padded + 1].T
