@@ -11,9 +11,9 @@ from jhmc.estimators.likelihood.parameters import (
     Space,
     drift_coordinate,
     jump_coordinates,
+    jump_day,
     variance_coordinates,
 )
-from jhmc.estimators.likelihood.records import TRADING_DAYS
 from jhmc.estimators.likelihood.steps import rough_variance
 from jhmc.model.statistics import Array
 
@@ -44,7 +44,7 @@ def hidden_space(periods: Periods, jumps: bool) -> Space:
         drift_coordinate(r[~large], h),
     ]
     if jumps:
-        coordinates += jump_coordinates(math.sqrt(theta * h), h, centred[large], len(r))
+        coordinates += jump_coordinates(theta, h, jump_day(h), len(r) * h, centred[large])
     if periods.nights is not None:
         coordinates.append(Coordinate("night_angle", "plain", 1.0, 1.0, -1.5, 1.5, 0.3))
         coordinates.append(Coordinate("night_mean", "plain"))
@@ -54,10 +54,11 @@ def hidden_space(periods: Periods, jumps: bool) -> Space:
         coordinates.append(Coordinate("reading_noise", "exp", 0.8 * noise, 2.0, -4, 3))
     if periods.excess is not None:
         coordinates.append(Coordinate("scale", "exp", math.sqrt(scale)))
+        coordinates.append(Coordinate("reading_slope", "plain"))
         coordinates.append(Coordinate("jump_reading_noise", "exp", 0.5, 0.5))
         coordinates.append(Coordinate("jump_reading_shift", "plain", 1.0, 0.5))
         coordinates.append(Coordinate("jump_reading_slope", "exp", 0.8, 0.3))
-    crowd = Crowd(len(r) * h, math.sqrt(theta * min(h, 1 / TRADING_DAYS)))
+    crowd = Crowd(len(r) * h, math.sqrt(theta * jump_day(h)))
     return Space(coordinates, crowd if jumps else None)
 
 

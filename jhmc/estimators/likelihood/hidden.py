@@ -157,16 +157,19 @@ class HiddenLikelihood:
         stretch = (level / self.unit) ** data.power
         mean = (self._transform(level) + stretch * (data.power - 1) * relative / 2)[:, None]
         variance = (stretch**2 * relative)[:, None]
-        if data.excess is not None and terms > 1:
-            jumped = (np.arange(terms) > 0)[:, None]
-            mean = mean + jumped * p.jump_reading_shift[:, None]
-            variance = variance + jumped * p.jump_reading_noise[:, None] ** 2
-            return _normal(mean, variance, jumped * p.jump_reading_slope[:, None])
+        if data.excess is not None:
+            slope = p.reading_slope[:, None]
+            if terms > 1:
+                jumped = (np.arange(terms) > 0)[:, None] * stretch[:, None]
+                mean = mean + jumped * p.jump_reading_shift[:, None]
+                variance = variance + (jumped * p.jump_reading_noise[:, None]) ** 2
+                slope = slope + jumped * p.jump_reading_slope[:, None]
+            return _normal(mean, variance, slope)
         if data.nights is not None:
             # The session follows the night, so it shows all of the night's move and not half.
             slope = stretch * night * p.sigma * data.h * np.sqrt(m.integral) / (2 * level)
             return _normal(mean - (slope * p.night_mean)[:, None], variance, slope[:, None])
-        return _normal(mean, variance, None if data.excess is None else 0 * mean)
+        return _normal(mean, variance)
 
 
 def _features(y: Array, w: Array | None = None) -> Array:

@@ -79,5 +79,6 @@ def _root_mean(top: Maximum, weights: Array) -> float:
     k = top.objective.space.names.index("kappa")
     if not weights[k]:
         return 0.0
+    factor = 1.1 if np.count_nonzero(weights) == 1 else 2.0
     spread = math.sqrt(weights @ top.covariance @ weights)
-    return float(np.clip(1.3 * (weights @ top.covariance[k]) / spread, -0.6, 0.6))
+    return float(np.clip(factor * (weights @ top.covariance[k]) / spread, -0.6, 0.6))

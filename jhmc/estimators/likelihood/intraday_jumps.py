@@ -75,10 +75,9 @@ def find_jumps(returns: Array, pattern: Array, h: float, daily: int, job: Job) -
     variance = neighbours_variance(level, 1.0 - large, reach)
     # Near 0 the variance moves too fast for its neighbours to tell it.
     variance = pattern * np.maximum(variance, 0.1 * variance.mean())
-    likelihood = JumpLikelihood(returns, variance, h, df=reach)
-    sd = float(np.sqrt(variance.mean() * daily))
-    count, mean, size = jump_coordinates(sd, h * daily, returns[large], len(returns) // daily)
-    count = count._replace(high=count.high + np.log(daily / 10))
+    likelihood = JumpLikelihood(returns, variance, h, df=1.5 * reach)
+    years = len(returns) * h
+    count, mean, size = jump_coordinates(variance.mean() / h, 10 * h, h * daily, years, returns[large])
     top = solve(job.objective(likelihood, Space([count, mean, size._replace(low=-8, spread=1.5)])))
     probability = 1.0 * large
     if top is None:

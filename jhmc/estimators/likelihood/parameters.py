@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, TRADING_DAYS
 from jhmc.model.statistics import Array
 
 NUDGE = 1e-5  # of a coordinate, for derivatives: balances rounding against curvature
@@ -28,9 +28,10 @@ class Parameters(NamedTuple):
     scale: Any = 1.0  # s: how far the price moves, over what a variance or its reading implies
     calm_sigma: Any = None  # σ on the steps where an observed variance does not jump
     reading_noise: Any = None  # the relative sd of a realised variance
-    jump_reading_noise: Any = None  # the same, on a step with a jump
-    jump_reading_shift: Any = None  # how much a jump raises its logarithm: this much,
-    jump_reading_slope: Any = None  # and this much for each unit of `Periods.excess`
+    reading_slope: Any = None  # of its logarithm on `Periods.excess`
+    jump_reading_noise: Any = None  # what a jump adds to those two, and to its logarithm
+    jump_reading_slope: Any = None
+    jump_reading_shift: Any = None
     night_angle: Any = 0.0  # the day's return has correlation ρ·cos, and the night's ρ·sin
     night_mean: Any = 0.0
 
@@ -130,19 +131,26 @@ def drift_coordinate(returns: Array, h: float) -> Coordinate:
     return Coordinate("mu", "plain", unit, 10 * reach, -reach, reach, start)
 
 
-def jump_coordinates(sd: float, h: float, large: Array, n: int) -> list[Coordinate]:
-    """For n steps whose returns have this sd. The `large` ones among them give the start.
+def jump_day(h: float) -> float:
+    """The time by which jumps are judged: a day, unless the steps are shorter or far longer."""
+    return max(min(h, 1 / TRADING_DAYS), h / 21)
+
+
+def jump_coordinates(
+    variance: float, h: float, day: float, years: float, large: Array
+) -> list[Coordinate]:
+    """For steps of h, and a year's `variance`. The `large` returns give the start.
 
     Without jumps their three parameters are not identified, so these penalties are firmer: about
-    one jump in 100 steps, of 3.5 sd. They also weigh against a crowd of jumps too small to tell
-    from diffusion.
+    one jump in 100 days, of 3.5 times a day's sd.
     """
-    size = 3.5 * sd
-    count = math.log((1.5 * len(large) + 1) / (0.01 * n))
-    mean = float(large.sum()) / (1.5 * len(large) + 2)
-    spread = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / (1.5 * len(large) + 1))
+    rate, size = 0.01 / day, 3.5 * math.sqrt(variance * day)
+    count = 1.5 * len(large) + 1  # some are too small to stand out
+    mean = float(large.sum()) / (count + 1)
+    sd = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / count)
+    most = math.log(3 / (rate * h))
     return [
-        Coordinate("intensity", "exp", 0.01 / h, 2.0, -12, math.log(300), min(count, 3)),
+        Coordinate("intensity", "exp", rate, 2.0, -12, most, min(math.log(count / (rate * years)), most)),
         Coordinate("jump_mean", "plain", size, 2.0, -1e3, 1e3, mean / size),
-        Coordinate("jump_sd", "exp", size, 0.7, -4, 8, min(math.log(spread / size), 7)),
+        Coordinate("jump_sd", "exp", size, 0.7, -4, 8, min(math.log(sd / size), 7)),
     ]

@@ -22,7 +22,13 @@ class Regression(NamedTuple):
     sigma: float
     level: Array  # var(e)/σ²
     z: Array  # e over its sd
-    leaps: Mask  # the steps on which the variance moved by more than its diffusion can
+    root: Array  # the same for the move of √Y, times σ
+
+    def leaps(self, sigma: float) -> Mask:
+        """The steps on which the variance moved by more than a diffusion with this σ can."""
+        limit = max(5, -NormalDist().inv_cdf(FALSE_LEAPS / len(self.z) / 2))
+        # Near 0, z has a long upper tail under the model itself. The move of √Y has none.
+        return (np.abs(self.z) > limit) & (np.abs(self.root) > (limit - 0.5) * sigma)
 
 
 def regress(data: Transitions) -> Regression:
@@ -46,10 +52,7 @@ def regress(data: Transitions) -> Regression:
     sigma = np.sqrt(np.sum(e * e / level) / (n - 2))
     z = e / (sigma * np.sqrt(level))
 
-    limit = max(5, -NormalDist().inv_cdf(FALSE_LEAPS / n / 2))
-    # Near 0, z has a long upper tail under the model itself. The move of √Y has none.
     root = np.sqrt(data.y_next) - np.sqrt(np.maximum(data.y_next - e, 0))
-    root_sd = sigma / 2 * np.sqrt(length * (1 - phi) / kappa)
-    leaps = (np.abs(z) > limit) & (np.abs(root) > (limit - 0.5) * root_sd)
+    root *= 2 / np.sqrt(length * (1 - phi) / kappa)
     theta = np.clip(ah / bh, mean / 3, 3 * mean) if ah > 0 and bh > 0 else mean
-    return Regression(float(theta), float(kappa), float(sigma), level, z, leaps)
+    return Regression(float(theta), float(kappa), float(sigma), level, z, root)

@@ -57,8 +57,8 @@ def without_jumps(top: Maximum) -> NoJumps:
 
 
 def comparison(with_jumps: float, without: float) -> NoJumps:
-    statistic = 2 * (with_jumps - without)
-    return NoJumps(without, statistic, statistic > JUMPS_SHOWN)
+    statistic = 2 * float(with_jumps - without)
+    return NoJumps(float(without), statistic, statistic > JUMPS_SHOWN)
 
 
 def give_jumps(answers: Answers, top: Maximum, no_jumps: NoJumps) -> None:

@@ -16,6 +16,7 @@ from jhmc.estimators.likelihood.parameters import (
     Space,
     drift_coordinate,
     jump_coordinates,
+    jump_day,
     variance_coordinates,
 )
 from jhmc.estimators.likelihood.records import (
@@ -86,23 +87,25 @@ def fit_with_variance(
     if not data.y_next.all():
         floor = max(floor, float(variance[variance > 0].min()) / 2)
     diagnostics = {"years": steps.n * obs.dt, **_checks(data, line, floor)}
-    misfit = None
-    if line.leaps.any() or findings.variance_misfit(diagnostics, n):
-        misfit = Misfit(line.level, line.z * line.sigma)
-
-    moves = np.abs(np.diff(variance))
-    leaps = calendar.largest_steps(steps.of(moves), merged.first, np.flatnonzero(line.leaps))
-    residuals = {"variance": steps.spread(line.z, merged.first)}
-    fit = Fit({}, {}, leaps[:0], np.empty(0), steps.numbers[leaps], residuals, diagnostics)
-
     space = Space(variance_coordinates(line.theta, line.kappa, line.sigma, data.mean_h, n))
-    alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None, misfit), space))
+    alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None), space))
+    # Where the variance is mostly near 0, the regression's σ can be far too low.
+    leaps = line.leaps(max(line.sigma, space.at(alone.x).sigma if alone else 0))
+    misfit = None
+    if alone is None or leaps.any() or findings.variance_misfit(diagnostics, n):
+        misfit = Misfit(line.level, line.z * line.sigma)
+        alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None, misfit), space))
+
+    moves = steps.of(np.diff(variance))
+    at = steps.numbers[calendar.largest_steps(moves, merged.first, np.flatnonzero(leaps))]
+    residuals = {"variance": steps.spread(line.z, merged.first)}
+    fit = Fit({}, {}, at[:0], np.empty(0), at, residuals, diagnostics)
     top = None
     if alone is None:
         answers.withhold(findings.NOT_CONVERGED, "theta" + ALONE, "kappa" + ALONE)
     else:
         solve.give_variance(answers, alone, ALONE)
-        priced, joint = _joint_space(data, line, alone, misfit)
+        priced, joint = _joint_space(data, leaps, alone, misfit)
         likelihood = ObservedLikelihood(data, floor, priced, misfit)
         top = solve.solve(job.objective(likelihood, joint))
     if alone is None or top is None:
@@ -124,7 +127,7 @@ def fit_with_variance(
     q /= np.sqrt(np.mean(q[~jumped] ** 2))
     diagnostics |= _alignment(np.where(jumped, 0, q), line.z)
     residuals["price"] = steps.spread(q[~jumped], merged.first[~jumped])
-    if diagnostics["kurtosis"] > findings.MISFIT_KURTOSIS and line.leaps.any():
+    if diagnostics["kurtosis"] > findings.MISFIT_KURTOSIS and leaps.any():
         # A price that merely failed to follow a wild variance did not jump.
         jumped &= np.abs(q) > np.abs(line.z)
     at = np.flatnonzero(jumped)
@@ -143,13 +146,13 @@ def fit_with_variance(
 
 
 def _joint_space(
-    data: Transitions, line: Regression, alone: Maximum, misfit: Misfit | None
+    data: Transitions, leaps: Mask, alone: Maximum, misfit: Misfit | None
 ) -> tuple[Mask, Space]:
     """The steps whose returns count, and the coordinates, starting from the variance's own fit."""
     space, h = alone.objective.space, data.mean_h
     m = move(space.at(alone.x[:, None, None]), np.sqrt(data.y), np.sqrt(data.y_next), data.h)
     relative = m.integral_variance[0] / m.integral[0] ** 2
-    priced = (relative <= max(MOST_RELATIVE_VARIANCE, np.sort(relative)[:20].max())) & ~line.leaps
+    priced = (relative <= max(MOST_RELATIVE_VARIANCE, np.sort(relative)[:20].max())) & ~leaps
     root, r = np.sqrt(m.integral[0, priced]), data.returns[priced]
     u, shock = (r - np.median(r)) / root, m.shock[0, priced] / root
     calm = np.abs(u) <= 4 * typical_size(u)
@@ -158,6 +161,8 @@ def _joint_space(
         rest = u - slope * shock
         calm = np.abs(rest) <= 3.5 * typical_size(rest)
     scale = math.hypot(slope, typical_size(rest))
+    # The free scale would let jumps of a day's size hide in long steps, and so exaggerate ρ.
+    day = math.sqrt(h * jump_day(h))
     coordinates = [
         *(c._replace(start=x) for c, x in zip(space.coordinates, alone.x, strict=True)),
         Coordinate(
@@ -165,7 +170,7 @@ def _joint_space(
         ),
         drift_coordinate(r[calm], h),
         Coordinate("scale", "exp", scale),
-        *jump_coordinates(scale * math.sqrt(np.mean(root**2)), h, (rest * root)[~calm], len(r)),
+        *jump_coordinates(scale**2 * np.mean(root**2) / h, h, day, len(r) * h, (rest * root)[~calm]),
     ]
     if misfit is not None:
         calm_sigma = math.sqrt(np.mean(misfit.standardised[priced] ** 2))
