@@ -2,20 +2,45 @@
 
 from jhmc.estimators.contract import Estimate, Estimator
 from jhmc.estimators.likelihood.fit import MIN_STEPS, fit
-from jhmc.estimators.likelihood.records import Observations
-from jhmc.model.parameters import PARAMETERS, Known
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Observations
+from jhmc.estimators.likelihood.solve import MODEL
+from jhmc.model.jumps import JumpLaw
+from jhmc.model.parameters import Known, Model
 from jhmc.model.sample_path import Observed
 
 
 def _estimates(x: Observed, known: Known) -> dict[str, Estimate | None]:
-    return dict.fromkeys(PARAMETERS) | fit(Observations(x.log_price, x.variance, x.dt)).estimates
+    result = fit(Observations(x.log_price, x.variance, x.dt), states=False)
+    return dict.fromkeys([*MODEL, *JUMP_PARAMETERS, *result.withheld]) | result.estimates
+
+
+def _mean_return(model: Model, jumps: JumpLaw | None) -> float | None:
+    growth = jumps.mean_growth() if jumps else 0.0
+    return None if growth is None else model.mu + growth
+
+
+def _seconds(rows: int) -> float:
+    """Between the times with and without the variance. Longer series are mostly intraday."""
+    return 0.02 + 1.2e-5 * min(rows, 40_000) + 3e-7 * rows
 
 
 LIKELIHOOD = Estimator(
     "likelihood",
     _estimates,
+    # mean_variance has no truth among the parameters: it is the path's own average.
+    truths={
+        "mean_return": _mean_return,
+        "theta_variance_only": lambda model: model.theta,
+        "kappa_variance_only": lambda model: model.kappa,
+    },
+    labels={
+        "mean_return": "m",
+        "mean_variance": r"\bar{Y}",
+        "theta_variance_only": r"\theta_Y",
+        "kappa_variance_only": r"\kappa_Y",
+    },
     sees="series",
     uses_known=False,
     least_steps=MIN_STEPS,
-    seconds=lambda rows: 5e-4 + 1.5e-7 * rows,
+    seconds=_seconds,
 )

@@ -18,6 +18,11 @@ NO_MEMORY = (
 NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"
 STEADY = "the returns do not show that the variance moves; more rows, or closer ones, may"
 TOO_SLOW = "the variance moves too little in a step for the filter's grid; use rows further apart"
+NEAR_ZERO = (
+    "the variance spends so long near 0 that the filter's normal law for a return fails; give the "
+    "variance too"
+)
+TOO_COARSE = "the rows are too far apart to tell jumps from the variance's own moves"
 NO_JUMPS = "the data show no jumps: the model without them fits about as well"
 NOT_CONVERGED = "the search for the likelihood's maximum did not converge"
 FAILED = (

@@ -10,14 +10,18 @@ from jhmc.estimators.likelihood.calendar import largest_steps
 from jhmc.estimators.likelihood.first_guess import hidden_space
 from jhmc.estimators.likelihood.hidden import HiddenLikelihood, Periods, Smoothed
 from jhmc.estimators.likelihood.intervals import Answers
-from jhmc.estimators.likelihood.parameters import Parameters
+from jhmc.estimators.likelihood.parameters import NUDGE, Parameters
 from jhmc.estimators.likelihood.periods import Prepared, prepare
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, Observations, States
 from jhmc.estimators.likelihood.search import Maximum
 from jhmc.estimators.likelihood.steps import Steps
-from jhmc.estimators.likelihood.transition import jump_terms, return_law, term_count
+from jhmc.estimators.likelihood.transition import feller_ratio, jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
 from jhmc.theory.intervals import Z95
+
+# Returns from a variance within one step's sd of 0 are far from normal. With this share of them,
+# as at a Feller ratio of 0.25 in daily rows, ρ is off by about one standard error.
+MOST_NEAR_ZERO = 0.25
 
 
 def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solve.Job) -> Fit:
@@ -32,13 +36,14 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
         answers.withhold(findings.NOT_CONVERGED, *solve.MODEL, *JUMP_PARAMETERS)
         return replace(fit, findings=[findings.FAILED, *findings.price_alone(fit, answers)])
 
+    p, smoothed = top.objective.space.at(top.x), likelihood.smooth(top.objective.space, top.x)
+    if likelihood.lay_out(p).coarse > 1.5:
+        answers.withhold(findings.TOO_SLOW, "kappa", "sigma", "rho", "feller_ratio")
+    if feller_ratio(p) < 1 and _near_zero(p, periods.h, smoothed) > MOST_NEAR_ZERO:
+        answers.withhold(findings.NEAR_ZERO, "mu", "sigma", "rho", "feller_ratio")
     solve.give_model(answers, top)
     if answers.withheld.get("kappa") == findings.SAYS_NOTHING:
         answers.withhold(findings.STEADY, "sigma", "rho", "feller_ratio")
-    p = top.objective.space.at(top.x)
-    if likelihood.lay_out(p).coarse > 1.5:
-        answers.withhold(findings.TOO_SLOW, "kappa", "sigma", "rho", "feller_ratio")
-    smoothed = likelihood.smooth(top.objective.space, top.x)
     if obs.realised is not None:
         diagnostics |= {"realised_scale": p.scale**-2, "realised_noise": p.reading_noise}
     if within is None:
@@ -54,6 +59,12 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
     return replace(fit, findings=list(findings.price_alone(fit, answers)))
 
 
+def _near_zero(p: Parameters, h: float, smoothed: Smoothed) -> float:
+    """The share of the time that √Y spends within one step's sd of 0."""
+    x, below = smoothed.chain.x[0], np.cumsum(smoothed.filtered.mean(axis=0))
+    return float(np.interp(p.sigma * math.sqrt(h) / 2, x + (x[1] - x[0]) / 2, below, left=0))
+
+
 def _unbinned(fit: Fit, log_likelihood: float) -> Fit:
     """With the log likelihood of the returns themselves, and not of their bins."""
     assert fit.no_jumps is not None
@@ -66,12 +77,24 @@ def _give_mean_variance(answers: Answers, value: float, se: float) -> None:
     answers.give("mean_variance", value, se, value / reach, value * reach)
 
 
+def _unseen_jumps(top: Maximum, time: float) -> float:
+    """The variance, given the data, of the sum of the squared jumps.
+
+    It is that of its estimate, less what would be left if every jump were seen.
+    """
+    p = top.objective.space.nudged(top.x)
+    mean2, sd2, count = p.jump_mean[:, 0] ** 2, p.jump_sd[:, 0] ** 2, p.intensity[:, 0] * time
+    total = count * (mean2 + sd2)
+    slope = (total[1:] - total[0]) / NUDGE
+    seen = count * (mean2**2 + 6 * mean2 * sd2 + 3 * sd2**2)
+    return float(slope @ top.covariance @ slope - seen[0])
+
+
 def _with_jumps(
     fit: Fit, top: Maximum, prepared: Prepared, smoothed: Smoothed, steps: Steps, answers: Answers
 ) -> Fit:
     """Add the jumps, where they are part of the filter."""
-    no_jumps = solve.without_jumps(top)
-    solve.give_jumps(answers, top, no_jumps)
+    no_jumps = solve.give_jumps_of_steps(answers, top, prepared.periods.h)
     p, h = top.objective.space.at(top.x), prepared.periods.h
     seen = ~np.isnan(prepared.periods.returns)
     y = smoothed.variance
@@ -82,8 +105,8 @@ def _with_jumps(
     )
 
     squares = (1 - chance) * r * r + chance * variance
-    doubt = (chance * (1 - chance)) @ (r * r - variance) ** 2
     time = len(r) * h
+    doubt = max((chance * (1 - chance)) @ (r * r - variance) ** 2, _unseen_jumps(top, time))
     _give_mean_variance(
         answers, squares.sum() / time, math.sqrt(2 / 3 * squares @ squares + doubt) / time
     )

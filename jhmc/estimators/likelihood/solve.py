@@ -17,7 +17,10 @@ from jhmc.model.statistics import Array
 # Without jumps their size is not identified, so the statistic is not χ². Under 1% of simulated
 # series without jumps pass this.
 JUMPS_SHOWN = 9.0
-USUAL_EVALUATIONS = 60  # in a whole fit
+# The relative variance of ∫Y dt given a step's ends, above which a return's own skew passes for
+# jumps. An index has 0.03 in a month, and 0.08 in a quarter.
+COARSE = 0.07
+USUAL_EVALUATIONS = 40  # in a whole fit
 MODEL = (*PARAMETERS, "feller_ratio")
 
 
@@ -68,17 +71,27 @@ def give_jumps(answers: Answers, top: Maximum, no_jumps: NoJumps) -> None:
         answers.give_parameter(top, name)
 
 
+def give_jumps_of_steps(answers: Answers, top: Maximum, h: float) -> NoJumps:
+    """Where `top` is of the whole model, with steps of h."""
+    no_jumps, p = without_jumps(top), top.objective.space.at(top.x)
+    if p.sigma**2 * min(h, 3 / p.kappa) / (12 * p.theta) > COARSE:
+        answers.withhold(findings.TOO_COARSE, *JUMP_PARAMETERS)
+        no_jumps = no_jumps._replace(rejected=False)
+    give_jumps(answers, top, no_jumps)
+    return no_jumps
+
+
 def give_variance(answers: Answers, top: Maximum, suffix: str = "") -> None:
-    """θ and κ. At a limit of κ some of the others are not estimates, so they are withheld."""
-    space = top.objective.space
+    """θ and κ. An estimate at one of κ's limits is the limit's, so it is withheld."""
+    space, kappa = top.objective.space, "kappa" + suffix
     k = space.names.index("kappa")
-    dynamics = ("kappa" + suffix,) if suffix else ("kappa", "sigma", "rho", "feller_ratio")
-    if top.x[k] > space.high[k] - 0.2:
-        answers.withhold(findings.NO_MEMORY, *dynamics)
     if top.x[k] < space.low[k] + 1:
         answers.withhold(findings.NO_LEVEL, "theta" + suffix)
     answers.give_parameter(top, "theta", suffix)
     answers.give_parameter(top, "kappa", suffix)
+    if top.x[k] > space.high[k] - 0.2 and kappa in answers.estimates:
+        reason = f"{findings.NO_MEMORY} (κ is at least {answers.estimates[kappa].low:.3g})"
+        answers.withhold(reason, kappa, *(() if suffix else ("sigma", "rho")))
 
 
 def give_model(answers: Answers, top: Maximum) -> None:

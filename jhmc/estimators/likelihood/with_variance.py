@@ -116,8 +116,7 @@ def fit_with_variance(
         )
 
     solve.give_model(answers, top)
-    no_jumps = solve.without_jumps(top)
-    solve.give_jumps(answers, top, no_jumps)
+    no_jumps = solve.give_jumps_of_steps(answers, top, data.mean_h)
     diagnostics |= _scale(top) | {"risk_premium_z": _disagreement(alone, top)}
     p = joint.at(top.x)
     mix, terms = likelihood.mixture(joint.at(top.x[:, None, None]))
