@@ -31,7 +31,12 @@ class Filtering:
     """Making one runs the forward pass. A kernel's terms are exp(features @ coefficients)."""
 
     def __init__(
-        self, passes: Passes, segments: list[Segment], coefficients: Array, log_start: Array, layout: Layout
+        self,
+        passes: Passes,
+        segments: list[Segment],
+        coefficients: Array,
+        log_start: Array,
+        layout: Layout,
     ) -> None:
         self._passes, self._segments, self._coefficients = passes, segments, coefficients
         self._shape = (2 * layout.reach + 1, layout.nodes)
@@ -41,7 +46,9 @@ class Filtering:
         self.alpha[0, layout.reach : -layout.reach] = self._start
         for segment in segments:
             self._last = _, kernels = self._kernels(segment)
-            passes.forward(kernels, segment.kinds, self._alpha(segment), self.density[segment.steps])
+            passes.forward(
+                kernels, segment.kinds, self._alpha(segment), self.density[segment.steps]
+            )
 
     def backward(self) -> Iterator[tuple[Segment, Array, Array, Array, Array]]:
         """Each segment from the last, with its terms, kernels, alpha and beta. Only once."""
@@ -49,7 +56,9 @@ class Filtering:
             terms, kernels = self._last if segment is self._segments[-1] else self._kernels(segment)
             alpha = self._alpha(segment)
             beta = np.zeros_like(alpha[1:])
-            self._passes.backward(kernels, segment.kinds, beta, self.density[segment.steps], self._later)
+            self._passes.backward(
+                kernels, segment.kinds, beta, self.density[segment.steps], self._later
+            )
             yield segment, terms, kernels, alpha, beta
 
     @property

@@ -14,10 +14,19 @@ from jhmc.estimators.likelihood.parameters import Parameters
 from jhmc.estimators.likelihood.transition import Move, feller_ratio, move
 from jhmc.model.statistics import Array
 
-SPACING = 1.4  # sds of x′ given x and the step's data: sums then match integrals to 1e-4
-REACH = 6.0  # sds of x′ given x, on each side
-TAIL = 1e-9  # of the gamma law, beyond each end
+REACH = 5.5  # sds of x′ given x, on each side
+TAIL = 1e-8  # of the gamma law, beyond each end
 MAX_NODES = 400
+
+
+class Mesh(NamedTuple):
+    """Nodes are about `width` sds of x′ apart, given x and the step's data.
+
+    A sum over them then misses its integral by about 2·exp(−2π²/width²).
+    """
+
+    width: float
+    sharpness: float  # what a reading adds to the precision of x′, in units of the step's own
 
 
 class Layout(NamedTuple):
@@ -41,14 +50,15 @@ def _step_sd(p: Parameters, h: float) -> Any:
     return p.sigma / 2 * np.sqrt(-np.expm1(-p.kappa * h) / p.kappa)
 
 
-def _spacing(p: Parameters, h: float, sharpness: float) -> Any:
-    """`sharpness` is what a reading adds to the precision of x′, in units of the step's own."""
-    return SPACING * _step_sd(p, h) / np.sqrt(1 / (1 - p.rho**2) + sharpness)
+def _spacing(p: Parameters, h: float, mesh: Mesh) -> Any:
+    # Near 0 the return pins x′ down more closely, and the lower F is, the more time is spent there.
+    width = mesh.width * np.interp(feller_ratio(p), (0.5, 1.3), (0.65, 1.0))
+    return width * _step_sd(p, h) / np.sqrt(1 / (1 - p.rho**2) + 0.8 + mesh.sharpness)
 
 
-def lay_out(p: Parameters, h: float, sharpness: float, seen: tuple[float, float]) -> Layout:
+def lay_out(p: Parameters, h: float, mesh: Mesh, seen: tuple[float, float]) -> Layout:
     """Cover the gamma law, but not far beyond the least and greatest x that were `seen`."""
-    F, sd, spacing = feller_ratio(p), _step_sd(p, h), _spacing(p, h, sharpness)
+    F, sd, spacing = feller_ratio(p), _step_sd(p, h), _spacing(p, h, mesh)
     low, high = (math.sqrt(p.theta / F * q(F, TAIL)) for q in (gammaincinv, gammainccinv))
     least, most = seen[0] / 2 - REACH * sd, 1.3 * seen[1] + REACH * sd
     if least < high and low < most:
@@ -65,8 +75,8 @@ def lay_out(p: Parameters, h: float, sharpness: float, seen: tuple[float, float]
     return Layout(first, max(nodes, 2 * reach + 1), reach, at_zero, coarse)
 
 
-def chain(p: Parameters, h: float, sharpness: float, layout: Layout) -> Chain:
-    F, spacing = feller_ratio(p), _spacing(p, h, sharpness) * layout.coarse
+def chain(p: Parameters, h: float, mesh: Mesh, layout: Layout) -> Chain:
+    F, spacing = feller_ratio(p), _spacing(p, h, mesh) * layout.coarse
     place = layout.first + np.arange(layout.nodes)
     x = spacing * place + (0 if layout.anchored_at_zero else np.sqrt(p.theta))
     # Every density of x is x^(2F − 1) times a smooth, even function.

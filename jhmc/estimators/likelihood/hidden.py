@@ -19,9 +19,17 @@ from jhmc.estimators.likelihood.steps import local_mean, typical_size
 from jhmc.estimators.likelihood.transition import LOG_2PI, Move, jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
 
-BIN_WIDTH = 0.1  # of 5000 returns, those within 10% share a kernel; that moves ρ by under 0.001
 SEGMENT = 32  # steps with a kernel each, built at once: few enough to stay in the cache
 MOVING = 5  # rows of the nudged parameters that move the chain: x, θ, κ, σ and ρ
+
+
+class Resolution(NamedTuple):
+    mesh: float  # `grid.Mesh.width`
+    bins: float  # of 5000 returns, those that differ by under this share have one kernel
+
+
+# The search and the intervals use the first. The second, at thrice the cost, corrects the maximum.
+ROUGH, FINE = Resolution(2.0, 0.12), Resolution(1.45, 0.04)
 
 
 @dataclass(frozen=True)
@@ -44,25 +52,27 @@ class Smoothed(NamedTuple):
     filtered: Array  # the nodes' probabilities before each step, and after the last
     variance: Array  # its mean at the same times, given all the data
     jump_probability: Array
+    log_likelihood: float
 
 
 class HiddenLikelihood:
-    def __init__(self, periods: Periods, compiled: bool, bin_width: float = BIN_WIDTH) -> None:
+    def __init__(self, periods: Periods, compiled: bool, resolution: Resolution) -> None:
         self.periods, self.passes = periods, recursion.passes(compiled)
         self.n, self.terms = len(periods.returns), term_count(periods.h)
-        self.sharpness, self.log_jacobian = 0.0, np.zeros(self.n)
+        self.mesh = grid.Mesh(resolution.mesh, 0.0 if periods.realised is None else 3.5)
+        self.log_jacobian = np.zeros(self.n)
         sizes = np.abs(periods.returns)
         known = ~np.isnan(sizes)
         local = 1.25 * local_mean(sizes[known], 8) / np.sqrt(periods.h)
         self.seen = float(local.min()), float(local.max())
         if periods.realised is None and periods.nights is None:
-            self.segments = [self._binned(bin_width * min(1, (5000 / self.n) ** 0.25))]
+            self.segments = [self._binned(resolution.bins * min(1, (5000 / self.n) ** 0.25))]
             return
         columns = [np.ones((self.n, 1)), _features(periods.returns, periods.nights)]
         if periods.nights is not None:
             columns.append(_features(periods.nights))
         if periods.realised is not None:
-            self.sharpness, self.unit = 1.5, float(np.nanmedian(periods.realised))
+            self.unit = float(np.nanmedian(periods.realised))
             other = periods.nights if periods.excess is None else periods.excess
             columns.append(_features(self._transform(periods.realised), other))
             slope = (periods.realised / self.unit) ** (periods.power - 1) / self.unit
@@ -84,7 +94,7 @@ class HiddenLikelihood:
         return np.expm1(power * log) / power if power else log
 
     def lay_out(self, p: Parameters) -> grid.Layout:
-        return grid.lay_out(p, self.periods.h, self.sharpness, self.seen)
+        return grid.lay_out(p, self.periods.h, self.mesh, self.seen)
 
     def __call__(self, space: Space, x: Array, gradient: bool, layout: Any) -> Evaluation:
         layout = layout or self.lay_out(space.at(x))
@@ -115,16 +125,19 @@ class HiddenLikelihood:
             variance[1:][own] = (alpha[1:, nodes] * beta[:, nodes]) @ y * run.density[own]
             if terms.shape[1] > 1:
                 part = terms[:, 1:].sum(axis=1).reshape(kernels.shape)
-                jumps[own] = np.minimum(recursion.shares(alpha, beta, segment.order, segment.edges, part), 1)
+                jumps[own] = np.minimum(
+                    recursion.shares(alpha, beta, segment.order, segment.edges, part), 1
+                )
         variance[0] = run.smoothed_start @ y
+        log_likelihood = float(np.sum(np.log(run.density) + self.log_jacobian))
         filtered = run.alpha[:, nodes]
         filtered[0] /= filtered[0].sum()
-        return Smoothed(chain, filtered, variance, jumps)
+        return Smoothed(chain, filtered, variance, jumps, log_likelihood)
 
     def _coefficients(self, p: Parameters, layout: grid.Layout) -> tuple[grid.Chain, Array]:
         """Of the features, by row of `p`, feature, and term and entry together."""
         data, rows = self.periods, len(p.theta)
-        chain = grid.chain(p.first(MOVING), data.h, self.sharpness, layout)
+        chain = grid.chain(p.first(MOVING), data.h, self.mesh, layout)
         same = np.where(np.arange(rows) < MOVING, np.arange(rows), 0)
         m = Move(*(each[same] for each in chain.move))
         jumps = jump_terms(p, data.h, self.terms)

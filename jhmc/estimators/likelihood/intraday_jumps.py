@@ -77,7 +77,9 @@ def find_jumps(returns: Array, pattern: Array, h: float, daily: int, job: Job) -
     variance = pattern * np.maximum(variance, 0.1 * variance.mean())
     likelihood = JumpLikelihood(returns, variance, h, df=1.5 * reach)
     years = len(returns) * h
-    count, mean, size = jump_coordinates(variance.mean() / h, 10 * h, h * daily, years, returns[large])
+    count, mean, size = jump_coordinates(
+        variance.mean() / h, 10 * h, h * daily, years, returns[large]
+    )
     top = solve(job.objective(likelihood, Space([count, mean, size._replace(low=-8, spread=1.5)])))
     probability = 1.0 * large
     if top is None:

@@ -150,7 +150,9 @@ def jump_coordinates(
     sd = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / count)
     most = math.log(3 / (rate * h))
     return [
-        Coordinate("intensity", "exp", rate, 2.0, -12, most, min(math.log(count / (rate * years)), most)),
+        Coordinate(
+            "intensity", "exp", rate, 2.0, -12, most, min(math.log(count / (rate * years)), most)
+        ),
         Coordinate("jump_mean", "plain", size, 2.0, -1e3, 1e3, mean / size),
         Coordinate("jump_sd", "exp", size, 0.7, -4, 8, min(math.log(sd / size), 7)),
     ]

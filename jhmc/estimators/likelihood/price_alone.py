@@ -8,12 +8,12 @@ import numpy as np
 from jhmc.estimators.likelihood import findings, predictive, solve
 from jhmc.estimators.likelihood.calendar import largest_steps
 from jhmc.estimators.likelihood.first_guess import hidden_space
-from jhmc.estimators.likelihood.hidden import HiddenLikelihood, Periods, Smoothed
+from jhmc.estimators.likelihood.hidden import FINE, ROUGH, HiddenLikelihood, Periods, Smoothed
 from jhmc.estimators.likelihood.intervals import Answers
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters
 from jhmc.estimators.likelihood.periods import Prepared, prepare
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, Observations, States
-from jhmc.estimators.likelihood.search import Maximum
+from jhmc.estimators.likelihood.search import Maximum, refine
 from jhmc.estimators.likelihood.steps import Steps
 from jhmc.estimators.likelihood.transition import feller_ratio, jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
@@ -27,8 +27,9 @@ MOST_NEAR_ZERO = 0.25
 def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solve.Job) -> Fit:
     prepared = prepare(obs, steps, job)
     periods, within = prepared.periods, prepared.within
-    likelihood = HiddenLikelihood(periods, job.compiled)
-    top = solve.solve(job.objective(likelihood, hidden_space(periods, jumps=within is None)))
+    rough, likelihood = (HiddenLikelihood(periods, job.compiled, each) for each in (ROUGH, FINE))
+    top = solve.solve(job.objective(rough, hidden_space(periods, jumps=within is None)))
+    top = top and refine(top, likelihood)
     diagnostics = {"years": steps.n * obs.dt, **prepared.diagnostics}
     nothing = np.empty(0, dtype=np.intp)
     fit = Fit({}, {}, nothing, np.empty(0), nothing, {}, diagnostics)
@@ -46,30 +47,29 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
         answers.withhold(findings.STEADY, "sigma", "rho", "feller_ratio")
     if obs.realised is not None:
         diagnostics |= {"realised_scale": p.scale**-2, "realised_noise": p.reading_noise}
+    log_likelihood = smoothed.log_likelihood
     if within is None:
         fit = _with_jumps(fit, top, prepared, smoothed, steps, answers)
     else:
         fit, p = _with_jumps_within(fit, top, prepared, steps, answers)
+        log_likelihood += fit.no_jumps.statistic / 2 if fit.no_jumps else 0
     if job.states:
         states = _states(top, prepared, smoothed)
         volatility = solve.expected_volatility(p, states.variance[-1])
         fit = replace(fit, states=states, expected_volatility=volatility)
         if periods.realised is None and periods.nights is None:
-            fit = _unbinned(fit, float(np.nansum(states.log_density)))
-    return replace(fit, findings=list(findings.price_alone(fit, answers)))
+            log_likelihood = float(np.nansum(states.log_density))  # of the returns, not their bins
+    if fit.no_jumps is not None:
+        without = log_likelihood - fit.no_jumps.statistic / 2
+        fit = replace(fit, no_jumps=fit.no_jumps._replace(log_likelihood=without))
+    found = list(findings.price_alone(fit, answers))
+    return replace(fit, log_likelihood=log_likelihood, findings=found)
 
 
 def _near_zero(p: Parameters, h: float, smoothed: Smoothed) -> float:
     """The share of the time that √Y spends within one step's sd of 0."""
     x, below = smoothed.chain.x[0], np.cumsum(smoothed.filtered.mean(axis=0))
     return float(np.interp(p.sigma * math.sqrt(h) / 2, x + (x[1] - x[0]) / 2, below, left=0))
-
-
-def _unbinned(fit: Fit, log_likelihood: float) -> Fit:
-    """With the log likelihood of the returns themselves, and not of their bins."""
-    assert fit.no_jumps is not None
-    without = fit.no_jumps._replace(log_likelihood=log_likelihood - fit.no_jumps.statistic / 2)
-    return replace(fit, log_likelihood=log_likelihood, no_jumps=without)
 
 
 def _give_mean_variance(answers: Answers, value: float, se: float) -> None:
@@ -119,7 +119,6 @@ def _with_jumps(
         jump_steps=steps.numbers[largest_steps(steps.returns, prepared.first, at)],
         jump_sizes=solve.jump_size(p, r[at], variance[at]),
         residuals={"price": residuals},
-        log_likelihood=top.log_likelihood,
         no_jumps=no_jumps,
     )
 
@@ -136,7 +135,7 @@ def _with_jumps_within(
     residuals = steps.spread(
         (within.bars / np.sqrt(jumps.variance))[~jumped], within.first[~jumped]
     )
-    fit = replace(fit, residuals={"price": residuals}, log_likelihood=top.log_likelihood)
+    fit = replace(fit, residuals={"price": residuals})
     if jumps.top is None or jumps.no_jumps is None:
         answers.withhold(findings.NOT_CONVERGED, *JUMP_PARAMETERS)
         return fit, p
@@ -146,8 +145,7 @@ def _with_jumps_within(
         fit,
         jump_steps=steps.numbers[largest_steps(steps.returns, within.first, at)],
         jump_sizes=solve.jump_size(law, within.bars[at], jumps.variance[at]),
-        log_likelihood=top.log_likelihood + jumps.no_jumps.statistic / 2,
-        no_jumps=jumps.no_jumps._replace(log_likelihood=top.log_likelihood),
+        no_jumps=jumps.no_jumps,
     )
     return fit, p._replace(intensity=law.intensity, jump_mean=law.jump_mean, jump_sd=law.jump_sd)
 

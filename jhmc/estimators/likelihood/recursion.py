@@ -87,9 +87,20 @@ def _derivative_loops(alpha: Array, beta: Array, order: Index, edges: Index, out
         # Four steps at once, since storing the sums takes longer than making them.
         for k in range(0, len(steps) - 3, 4):
             t0, t1, t2, t3 = steps[k], steps[k + 1], steps[k + 2], steps[k + 3]
-            a0, a1, a2, a3 = alpha[t0, reach:], alpha[t1, reach:], alpha[t2, reach:], alpha[t3, reach:]
+            a0, a1, a2, a3 = (
+                alpha[t0, reach:],
+                alpha[t1, reach:],
+                alpha[t2, reach:],
+                alpha[t3, reach:],
+            )
             for d in range(width):
-                row, b0, b1, b2, b3 = sums[d], beta[t0, d:], beta[t1, d:], beta[t2, d:], beta[t3, d:]
+                row, b0, b1, b2, b3 = (
+                    sums[d],
+                    beta[t0, d:],
+                    beta[t1, d:],
+                    beta[t2, d:],
+                    beta[t3, d:],
+                )
                 for i in range(nodes):
                     row[i] += a0[i] * b0[i] + a1[i] * b1[i] + a2[i] * b2[i] + a3[i] * b3[i]
         for t in steps[len(steps) // 4 * 4 :]:

@@ -16,6 +16,7 @@ from jhmc.model.statistics import Array
 LONGEST_STEP = 1.0  # in any coordinate
 PROBE = 0.02  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.01  # log likelihood left to gain before the last Newton step, which takes the rest
+ROUGHEST = 0.5  # the same, for a rough likelihood's maximum: it is then one standard error off
 
 
 class Evaluation(NamedTuple):
@@ -43,6 +44,8 @@ class Objective(NamedTuple):
     likelihood: Likelihood
     space: Space
     tick: Callable[[], None] = lambda: None  # called at each evaluation
+    tilt: Any = 0.0  # added to the gradient, to correct a rough likelihood near `pivot`
+    pivot: Any = 0.0
 
     def at(self, x: Array, near: Point | None = None, gradient: bool = True) -> Point:
         self.tick()
@@ -50,8 +53,8 @@ class Objective(NamedTuple):
             return Point(x, -math.inf, x * np.nan, np.empty(0), None)
         found = self.likelihood(self.space, x, gradient, near.layout if near else None)
         penalty, pull = self.space.penalty(x)
-        value = float(found.steps.sum()) - penalty
-        slope = -pull if found.gradient is None else found.gradient - pull
+        value = float(found.steps.sum() + np.sum(self.tilt * (x - self.pivot))) - penalty
+        slope = -pull if found.gradient is None else found.gradient + self.tilt - pull
         if not math.isfinite(value + slope.sum()):
             value = -math.inf
         return Point(x, value, slope, found.steps, found.layout)
@@ -138,6 +141,18 @@ def maximise(objective: Objective, start: Array, inverse: Array | None = None) -
     except np.linalg.LinAlgError:
         pass
     return None
+
+
+def refine(top: Maximum, fine: Likelihood) -> Maximum | None:
+    """Move the maximum of a rough likelihood to that of a `fine` one, by a step of Newton's."""
+    objective = top.objective._replace(likelihood=fine)
+    gradient = objective.at(top.x).gradient
+    step = top.covariance @ gradient
+    gain = float(gradient @ step) / 2
+    if not gain < ROUGHEST:
+        return maximise(objective, top.x, top.covariance)
+    tilted = top.objective._replace(tilt=gradient, pivot=top.x)
+    return top._replace(objective=tilted, x=top.x + step, value=top.value + gain)
 
 
 def _escape(objective: Objective, point: Point, direction: Array) -> Point:

@@ -52,7 +52,7 @@ def solve(objective: Objective) -> Maximum | None:
 def without_jumps(top: Maximum) -> NoJumps:
     """Compare a maximum with the best that its likelihood does without jumps."""
     space = top.objective.space.without_jumps()
-    objective = top.objective._replace(space=space)
+    objective = top.objective._replace(space=space, tilt=0.0, pivot=0.0)
     kept = [top.objective.space.names.index(name) for name in space.names]
     point, _ = climb(objective, objective.at(top.x[kept]), top.covariance[np.ix_(kept, kept)], 0.02)
     value = min(point.value + space.penalty(point.x)[0], top.log_likelihood)

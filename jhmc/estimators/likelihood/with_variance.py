@@ -169,7 +169,9 @@ def _joint_space(
         ),
         drift_coordinate(r[calm], h),
         Coordinate("scale", "exp", scale),
-        *jump_coordinates(scale**2 * np.mean(root**2) / h, h, day, len(r) * h, (rest * root)[~calm]),
+        *jump_coordinates(
+            scale**2 * np.mean(root**2) / h, h, day, len(r) * h, (rest * root)[~calm]
+        ),
     ]
     if misfit is not None:
         calm_sigma = math.sqrt(np.mean(misfit.standardised[priced] ** 2))
