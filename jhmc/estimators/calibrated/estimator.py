@@ -39,6 +39,6 @@ CALIBRATED = Estimator(
     refusal=_refusal,
     events=_events,
     unbounded=True,
-    seconds=lambda rows: 8e-6,
-    holds_gil=False,  # its time goes on numpy's loops, and threads share one set of tables
+    seconds=lambda rows: 6e-6,
+    holds_gil=False,  # numpy's loops take over 80% of its time, and threads share its tables
 )

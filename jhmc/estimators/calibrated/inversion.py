@@ -15,7 +15,7 @@ from jhmc.estimators.calibrated.candidates import Candidates, KappaCandidates, T
 from jhmc.estimators.calibrated.roots import Quadratic
 from jhmc.model.statistics import Array
 
-_BATCH = 16_000  # hypotheses tested at once, so that the arrays stay in the cache
+_BATCH = 6000  # paths; enough to hide the cost of numpy's calls, and a scan takes about 30 MB
 _TINY = 1e-30  # for a gap that is exactly 0
 
 
@@ -40,9 +40,9 @@ def invert(kind: type[Candidates], q: Quadratic, table: CriticalValues, score: f
     critical = table.at(score), table.at(0), table.at(-score)
     clear = q.kappa > _CLEAR * q.sd_kappa
     for chosen, effort in ((clear, _QUICK), (~clear, _THOROUGH[kind])):
-        paths, size = np.flatnonzero(chosen), _BATCH // effort.scanned
-        for start in range(0, len(paths), size):
-            batch = paths[start : start + size]
+        paths = np.flatnonzero(chosen)
+        for start in range(0, len(paths), _BATCH):
+            batch = paths[start : start + _BATCH]
             result[:, batch] = _Search(kind(q.select(batch)), effort).run(*critical)
     return result
 

@@ -19,10 +19,11 @@ _SCORES = (-two_sided(0.99), -Z95, -1.0, 0.0, 1.0, Z95, two_sided(0.99))
 _BOUNDARY_SHAPE, _BOUNDARY_SHIFTS = (1, *_SHAPE[1:]), 4
 _BOUNDARY_SCORES = [k * two_sided(0.9) / 3 for k in range(-5, 7)]
 
-_LONG = 20.0  # from this κT on, estimating the nuisance moves no tail by more than 0.1%
+# From this κT on, estimating the nuisance hardly matters, except for θ at an F so near 1.
+_LONG, _NEAR_BOUNDARY = 20.0, 1.5
 _BRIEF = 1.0  # below this κT a path hardly tells θ, and correcting θ's table only distorts it
 
-_KEPT = 256  # values of |ρ|, at 70 kB each
+_KEPT = 256  # values of |ρ|, at 60 kB each
 _building = threading.Lock()  # so that threads wait for one build, and do not each repeat it
 
 
@@ -45,8 +46,10 @@ def boundary_table(rho: float) -> CriticalValues:
 def _interval_tables(rho: float) -> IntervalTables:
     theta, kappa = Calibration(_SHAPE, _SCORES), Calibration(_SHAPE, _SCORES)
     for node in simulate_nodes(rho, _SHAPE, shifts=1):
-        theta.add(node.q, _true_theta(node), corrected=_BRIEF < node.kappa < _LONG)
-        kappa.add(node.q, roots.for_kappa(node.q, node.kappa), corrected=node.kappa < _LONG)
+        short = node.kappa < _LONG
+        matters = short or node.F < _NEAR_BOUNDARY
+        theta.add(node.q, _true_theta(node), corrected=matters and node.kappa > _BRIEF)
+        kappa.add(node.q, roots.for_kappa(node.q, node.kappa), corrected=short)
     return IntervalTables(_tempered(theta), kappa.corrected())
 
 
@@ -67,8 +70,10 @@ def _tempered(theta: Calibration) -> CriticalValues:
     scores, values = theta.corrected()
     quantiles = theta.quantiles()[:, :, np.array(lattice.KAPPAS) > _BRIEF]
     for row, plain, score in zip(values, quantiles, scores, strict=True):
-        if score:
-            np.clip(row, *((None, plain.max()) if score > 0 else (plain.min(), None)), out=row)
+        if score > 0:
+            np.minimum(row, plain.max(), out=row)
+        elif score < 0:
+            np.maximum(row, plain.min(), out=row)
     return CriticalValues(scores, np.sort(values, axis=0))
 
 
