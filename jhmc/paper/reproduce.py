@@ -13,7 +13,7 @@ from jhmc.analysis.run import RESULTS, Run
 from jhmc.analysis.summary import Row, summarise
 from jhmc.config.shipped import shipped
 from jhmc.files import check_output, write_text
-from jhmc.report.captions import measure_title
+from jhmc.report.captions import ERRORS, measure_title
 from jhmc.report.names import SYMBOLS, heading
 from jhmc.report.notes import SIGNS, raised
 from jhmc.report.records import Record
@@ -85,7 +85,7 @@ class Reproduction(Printable):
         ]
         caption = (
             (measure_title("relative_error"), ", beside the paper's Table 1. "),
-            f"Ours has {self.paths:,} paths. Monte Carlo standard errors are in parentheses.",
+            f"Ours has {self.paths:,} paths. {ERRORS}",
         )
         notes: list[Text] = [
             f"z is the difference in combined MCSEs, and up to {TOLERANCE} agrees. These errors "

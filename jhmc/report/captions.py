@@ -11,6 +11,8 @@ from jhmc.model.parameters import PARAMETERS
 from jhmc.report.names import SYMBOLS, Names, equation, number, symbol
 from jhmc.typeset.words import Symbol, Text, joined, listed, visible
 
+ERRORS = "Monte Carlo standard errors (MCSEs) are in parentheses."
+
 
 def measure_title(name: str, first: bool = True) -> Text:
     measure = MEASURES[name]

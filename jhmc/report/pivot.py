@@ -10,7 +10,7 @@ from jhmc.analysis.run import Run
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
 from jhmc.errors import InputError, unknown
-from jhmc.report.captions import design, less, measure_title
+from jhmc.report.captions import ERRORS, design, less, measure_title
 from jhmc.report.names import ANY, Names, Values, heading, place_of
 from jhmc.report.notes import Notes
 from jhmc.typeset.latex import fits_page
@@ -171,7 +171,7 @@ class Pivot:
             )
         versus = self.rows[0].versus
         about = design(self.runs, self.rows, self.names)
-        return what, less(versus), ". ", about, ". Monte Carlo standard errors are in parentheses."
+        return what, less(versus), ". ", about, ". ", ERRORS
 
     def _definitions(self, shown: list[str]) -> Iterator[Text]:
         """What the caption leaves unsaid."""

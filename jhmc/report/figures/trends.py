@@ -27,6 +27,7 @@ _LEVELS = {"rejection_rate": 0.05}  # not a target, since the test should reject
 _DODGE = 0.05  # inches between two methods' bars: the width of a marker
 _MARGIN = 0.1  # of the range of the values, at each end of an axis
 _STEPS = ([1.0], [1.0, 3.0], [1.0, 2.0, 5.0], [1, 1.5, 2, 3, 5, 7], [n / 4 for n in range(4, 40)])
+_BARS = ", with bars of ±1.96 Monte Carlo standard errors (MCSEs)"
 _OFF_SCALE = "An arrow points to a value that lies beyond the axis."
 
 
@@ -93,7 +94,7 @@ def lines(
                 _draw(page, panel, x, positions)
                 panel.ax.set_xlabel(axis_label(x, page.names))
                 panel.ax.set_ylabel(lettered(quantity(panel.rows[0], page.names)))
-            drawing = page.finish((subject(page), ", with bars of ±1.96 MCSE"))
+            drawing = page.finish((subject(page), _BARS))
         yield drawing
 
 
