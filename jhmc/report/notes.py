@@ -12,7 +12,10 @@ from jhmc.report.names import Names, place_of
 from jhmc.text import printable
 from jhmc.typeset.words import Symbol, Text, joined, listed
 
-_LETTERS = list(map(Symbol, "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ", ascii_lowercase.replace("q", "")))
+_LETTERS = [
+    Symbol(above, rf"\mathrm{{{letter}}}")
+    for above, letter in zip("ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖ", ascii_lowercase, strict=False)
+]
 SIGNS = {"†": Symbol("†", r"\dagger"), "‡": Symbol("‡", r"\ddagger")}
 _REASONS = {
     Status.NONPOSITIVE_Y: "reached Y ≤ 0",
@@ -60,8 +63,8 @@ class Notes:
 def raised(marks: Sequence[Symbol]) -> Text:
     if not marks:
         return ""
-    above = "".join(f"{{{mark.typeset}}}" for mark in marks)
-    return Symbol("".join(mark.plain for mark in marks), rf"{{}}^{{\mathrm{{{above}}}}}")
+    above = "".join(mark.typeset for mark in marks)
+    return Symbol("".join(mark.plain for mark in marks), f"{{}}^{{{above}}}")
 
 
 def _labels(own: list[Row], rows: Sequence[Row], keys: list[str]) -> list[tuple[str, Value]]:

@@ -199,7 +199,8 @@ def _aligned(names: Names, key: str) -> dict[Value, Text]:
         pad = "-" * (signed and not whole.startswith("-")) + "0" * (digits - len(whole.lstrip("-")))
         if pad:
             text = plain(labels[value])
-            labels[value] = Symbol(" " * len(pad) + text, rf"\phantom{{{pad}}}{{{text}}}")
+            number = text.replace("-", "{-}")  # else set as a subtraction
+            labels[value] = Symbol(" " * len(pad) + text, rf"\phantom{{{pad}}}{number}")
     return labels
 
 

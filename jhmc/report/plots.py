@@ -1,5 +1,6 @@
 """`figures` and `plot`: a run's figures of one kind, and what their files are called."""
 
+import gc
 import os
 import re
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from jhmc.report.tables import Several, split
 from jhmc.theory.limits import SCALINGS, Scaling
 
 _WIDTHS = (3, 20)  # inches: from one column of a journal to a poster
+_SWEEP_AFTER = 8  # figures: each holds megabytes of pixels in reference cycles
 _LONGEST_NAME = 180  # characters; most file systems allow 255
 
 
@@ -74,6 +76,8 @@ def plot(
         for count in range(2, len(taken) + 2):
             stem = f"{base}-{count}" if stem.lower() in taken else stem
         written.append(save(figure, folder / f"{stem}.{format}", overwrite))
+        if len(written) % _SWEEP_AFTER == 0:
+            gc.collect()
     return written
 
 

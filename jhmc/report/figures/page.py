@@ -72,7 +72,7 @@ class Page:
     @property
     def panel_width(self) -> float:
         """In inches, at the least. It is settled only once the labels are known."""
-        return min(self.request.width / len(self._lines[0]) - 0.75, _ALONE[0])
+        return min(self.request.width / len(self.facets.lines[0]) - 0.75, _ALONE[0])
 
     def style(self, method: Value, **changes: Any) -> dict[str, Any]:
         """The same in every figure of the run, whichever methods it shows."""
@@ -117,9 +117,12 @@ class Page:
         groups = ("x", x(facet.rows[0])), ("y", y(facet.rows[0]))
         sharex, sharey = map(self._shared.get, groups)
         ax = self.figure.add_axes((0, 0, 1, 1), sharex=sharex, sharey=sharey)
-        for group, axis in zip(groups, (ax.xaxis, ax.yaxis), strict=True):
+        for group in groups:
             self._shared.setdefault(group, ax)
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
+        for axis, bins in ((ax.xaxis, 5 if self.panel_width > 1.2 else 3), (ax.yaxis, 5)):
+            axis.set_major_locator(
+                MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=bins // 2 + 1)
+            )
         return Panel(ax, *facet)
 
     def _method(self, method: Value) -> str:

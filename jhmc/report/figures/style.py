@@ -1,6 +1,5 @@
 """The look that all figures share, and saving them."""
 
-import gc
 import io
 import warnings
 from collections.abc import Iterator
@@ -94,7 +93,6 @@ def _styled() -> Iterator[None]:
 @contextmanager
 def new_figure(height: float, **options: Any) -> Iterator[StyledFigure]:
     """A figure in the house style. Draw it inside the `with` block."""
-    gc.collect(1)  # the figure before holds megabytes of pixels in reference cycles
     with _styled():
         yield StyledFigure(figsize=(WIDTH, height), **options)
 
