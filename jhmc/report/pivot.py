@@ -25,7 +25,7 @@ _MOST_TITLES = 4  # in a caption; with more measures, the notes have them
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableOptions:
     """What a user may choose. None leaves it to jhmc."""
 
     rows: Sequence[str] | None = None
@@ -37,7 +37,7 @@ class Layout:
 
 class Pivot:
     def __init__(
-        self, runs: list[Run], rows: list[Row], measures: list[str], layout: Layout
+        self, runs: list[Run], rows: list[Row], measures: list[str], layout: TableOptions
     ) -> None:
         self.runs, self.rows, self.layout = runs, rows, layout
         self.measures = [name for name in measures if any(row.measure == name for row in rows)]

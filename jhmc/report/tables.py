@@ -10,7 +10,7 @@ from jhmc.analysis.run import Run, Runs, open_runs, selected
 from jhmc.analysis.selection import Where, conditions
 from jhmc.analysis.summary import Row, summarise
 from jhmc.errors import InputError, unknown
-from jhmc.report.pivot import Layout, Pivot
+from jhmc.report.pivot import Pivot, TableOptions
 from jhmc.report.records import RECORDS, Record
 from jhmc.text import printable
 from jhmc.typeset.latex import as_latex, as_tabular
@@ -62,7 +62,7 @@ class Table(Printable):
     rows: list[Row]
     measures: list[str]
     runs: list[Run]
-    layout: Layout
+    layout: TableOptions
 
     def records(self) -> list[Record]:
         swept = {key: None for row in self.rows for key in row.keys if key not in ("method", "T")}
@@ -136,7 +136,7 @@ def table(
         found,
         list(dict.fromkeys([*names, *(row.measure for row in found)])),
         [run for run in opened if run.name in shown],
-        Layout(side, top, caption, label, digits),
+        TableOptions(side, top, caption, label, digits),
     )
 
 

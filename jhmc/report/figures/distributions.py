@@ -1,7 +1,7 @@
 """What the figures of a sample's paths share: the values that they draw, and what those are."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,15 +13,17 @@ from jhmc.analysis.summary import Row
 from jhmc.errors import InputError, unknown
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
+from jhmc.report.figures.facets import arrange
 from jhmc.report.figures.lettering import estimate_of, lettered
-from jhmc.report.figures.page import Page, Panel
-from jhmc.report.figures.request import Request
+from jhmc.report.figures.page import Page, Panel, new_page
+from jhmc.report.figures.request import Drawing, Request
 from jhmc.report.tables import chosen_outputs
 from jhmc.theory import limits
-from jhmc.theory.laws import Law
+from jhmc.theory.laws import Law, NormalProduct
 from jhmc.typeset.words import Text, joined, listed, visible
 
 LIMIT = "limit law of the MLE"
+_MOST_OVERLAID = 3  # methods that can be told apart in greyscale
 _MOST_COUNTS = 9  # of values outside the axes; beyond that, only the largest is given
 
 _KAPPA = r"\sqrt{\frac{T}{2\kappa(1-\rho^2)}}"
@@ -40,7 +42,7 @@ _RANDOM = [  # (5.9)
 ]
 
 
-class Drawn(NamedTuple):
+class PathValues(NamedTuple):
     """Of one output, in one sample."""
 
     sample: Sample
@@ -60,11 +62,15 @@ class Selection:
 
     request: Request
     rows: list[Row]
-    values: dict[int, Drawn]  # by the id of a row
+    values: dict[int, PathValues]  # by the id of a row
     left_out: list[str]  # methods that the scaling is not defined for
 
-    def of(self, row: Row) -> Drawn:
+    def of(self, row: Row) -> PathValues:
         return self.values[id(row)]
+
+    def scale(self, row: Row) -> object:
+        """Rows that can share axes. Only μ has another limit law at the boundary."""
+        return row.parameter, isinstance(self.of(row).law, NormalProduct)
 
     def label(self, page: Page, row: Row) -> str:
         """What the values are."""
@@ -89,6 +95,20 @@ class Selection:
             return f"{what} of the normalised errors"
         shown = dict.fromkeys("errors" if values.centred else "estimates" for values in own)
         return f"{what} of the {' and '.join(shown)}"
+
+
+def by_output(
+    request: Request, what: str, draw: Callable[[Page, Selection], None]
+) -> Iterator[Drawing]:
+    """Figures with a panel for each output. Of only one, many methods get a panel each."""
+    for selection in selections(request):
+        methods = {row.keys["method"] for row in selection.rows}
+        apart = len(methods) > _MOST_OVERLAID and len({r.parameter for r in selection.rows}) == 1
+        for facets in arrange(request, selection.rows, within=[] if apart else ["method"]):
+            with new_page(request, facets, selection.scale, selection.scale) as page:
+                draw(page, selection)
+                drawing = page.finish(selection.subject(page, what))
+            yield drawing
 
 
 def selections(request: Request, scaled: bool = True) -> Iterator[Selection]:
@@ -137,12 +157,12 @@ def _selection(
             if base and name not in base.outputs:
                 continue
             if base:
-                values = Drawn(s, _differences(s, base, name), None, None, True)
+                values = PathValues(s, _differences(s, base, name), None, None, True)
             elif normalised:
                 values = _normalised(s, name, request.scaling)
             else:
                 truth = s.about.truths[name] if centred else 0
-                values = Drawn(s, s.estimates[name] - truth, None, None, centred)
+                values = PathValues(s, s.estimates[name] - truth, None, None, centred)
             selection.rows.append(row := _row(s, base, name, values))
             selection.values[id(row)] = values
     return selection
@@ -158,13 +178,13 @@ def _differences(s: Sample, base: Sample, name: str) -> Array:
     return np.subtract(a, b, out=np.zeros(a.size), where=a != b)  # ∞ − ∞ is no difference
 
 
-def _normalised(s: Sample, name: str, scaling: limits.Scaling) -> Drawn:
+def _normalised(s: Sample, name: str, scaling: limits.Scaling) -> PathValues:
     index, law = DRIFT.index(name), limits.limit_law(s.model, name, scaling)
     if scaling == "random":
         x = limits.scaled_errors(s.statistics(), s.model, scaling)[index]
     else:
         x = (s.estimates[name] - s.about.truths[name]) * limits.normalisers(s.model, s.T)[index]
-    return Drawn(s, x, _formula(s.model, name, scaling), law, True)
+    return PathValues(s, x, _formula(s.model, name, scaling), law, True)
 
 
 def _formula(model: Model, name: str, scaling: limits.Scaling) -> str:
@@ -175,7 +195,7 @@ def _formula(model: Model, name: str, scaling: limits.Scaling) -> str:
     return rf"{factor}\,(\hat\{name}_T-\{name})"
 
 
-def _row(s: Sample, base: Sample | None, name: str, values: Drawn) -> Row:
+def _row(s: Sample, base: Sample | None, name: str, values: PathValues) -> Row:
     both = [s, base] if base else [s]
     found = [flag for sample in both for flag in flags.sample_flags(sample)]
     found += flags.limit_flags(s) if values.law else ()
@@ -216,7 +236,7 @@ def bulk(x: Array) -> tuple[float, float] | None:
     return max(least, low - width) - width / 10, min(most, high + width) + width / 10
 
 
-def outside(page: Page, counts: list[tuple[Row, int]], by_output: bool = True) -> None:
+def outside(page: Page, counts: list[tuple[Row, int]], of_outputs: bool = True) -> None:
     """Say how many values of each row lie outside the axes."""
     names, lost = page.names, [(row, count) for row, count in counts if count]
     if not lost:
@@ -229,8 +249,8 @@ def outside(page: Page, counts: list[tuple[Row, int]], by_output: bool = True) -
     by_method: dict[Text, list[Text]] = {}
     for row, count in lost:
         parts = by_method.setdefault(names.full("method", row.keys["method"]), [])
-        noun = "" if parts else f" {'value' if by_output else 'point'}{'s' * (count > 1)}"
-        of = (" of ", estimate_of(row.parameter, names)) if by_output else ""
+        noun = "" if parts else f" {'value' if of_outputs else 'point'}{'s' * (count > 1)}"
+        of = (" of ", estimate_of(row.parameter, names)) if of_outputs else ""
         parts.append((f"{count:,}{noun}", of))
     named = "method" in names.varying
     clauses = ((listed(parts), (" from ", m) if named else "") for m, parts in by_method.items())

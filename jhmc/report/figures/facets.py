@@ -41,11 +41,10 @@ def _arranged(
     asked = [key for key in request.panels if key in names.varying]
     keys = [key for key in names.varying if key not in (*within, *asked)]
     keys = sorted(keys, key=lambda key: key != "parameter") + asked
-    # The last key runs across. Left to choose, it takes the fewest lines, and on a tie leaves each
-    # parameter a line of its own, along which the scale is shared.
+    # The last key runs across. On a tie, each parameter has a line, along which a scale is shared.
     orders = [[*(k for k in keys if k != last), last] for last in asked[-1:] or keys[::-1]] or [[]]
     most = max(int(request.width / _NARROWEST), 1)
-    keys, lines = min(((o, _lines(rows, o, names, most)) for o in orders), key=lambda x: len(x[1]))
+    keys, lines = min(((o, _lines(rows, o, names, most)) for o in orders), key=_untidiness)
     if len(lines) <= _MOST_LINES:
         yield Facets(rows, lines, apart)
     elif len(keys) > 1:
@@ -56,6 +55,11 @@ def _arranged(
             page = lines[first : first + _MOST_LINES]
             facets = [facet for line in page for facet in line if facet]
             yield Facets([row for f in facets for row in f.rows], page, apart | facets[0].place)
+
+
+def _untidiness(choice: tuple[list[str], list[list[Facet | None]]]) -> tuple[bool, bool, int]:
+    _, lines = choice
+    return len(lines) > _MOST_LINES, not all(map(all, lines)), len(lines)
 
 
 def _lines(rows: list[Row], keys: list[str], names: Names, most: int) -> list[list[Facet | None]]:

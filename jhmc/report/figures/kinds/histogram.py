@@ -9,15 +9,14 @@ from jhmc.analysis.summary import Row
 from jhmc.model.statistics import Array
 from jhmc.report.figures.distributions import (
     LIMIT,
-    Drawn,
+    PathValues,
     Selection,
     bulk,
+    by_output,
     mark,
     outside,
-    selections,
 )
-from jhmc.report.figures.facets import arrange
-from jhmc.report.figures.page import Page, Panel, new_page
+from jhmc.report.figures.page import Page, Panel
 from jhmc.report.figures.request import Drawing, Request
 from jhmc.report.figures.style import GREY, RED
 from jhmc.theory.laws import NormalProduct
@@ -28,31 +27,20 @@ Range = tuple[float, float]
 
 
 def draw(request: Request) -> Iterator[Drawing]:
-    for selection in selections(request):
-
-        def scale(row: Row, selection: Selection = selection) -> object:
-            """Only μ has another limit law at the boundary."""
-            return row.parameter, isinstance(selection.of(row).law, NormalProduct)
-
-        for facets in arrange(request, selection.rows, within=["method"]):
-            with new_page(request, facets, scale, scale) as page:
-                ranges = {id(row): _range(selection.of(row)) for row in facets.rows}
-                groups: dict[object, list[Panel]] = {}
-                for panel in page.panels:
-                    groups.setdefault(scale(panel.rows[0]), []).append(panel)
-                counts = []
-                for group in groups.values():
-                    counts += _draw_alike(page, group, selection, ranges)
-                outside(page, counts)
-                drawing = page.finish(selection.subject(page, "Histograms"))
-            yield drawing
+    return by_output(request, "Histograms", _draw)
 
 
-def _draw_alike(
-    page: Page, panels: list[Panel], selection: Selection, ranges: dict[int, Range | None]
-) -> list[tuple[Row, int]]:
+def _draw(page: Page, selection: Selection) -> None:
+    groups: dict[object, list[Panel]] = {}
+    for panel in page.panels:
+        groups.setdefault(selection.scale(panel.rows[0]), []).append(panel)
+    outside(page, [n for group in groups.values() for n in _draw_alike(page, group, selection)])
+
+
+def _draw_alike(page: Page, panels: list[Panel], selection: Selection) -> list[tuple[Row, int]]:
     """Panels that share their axes. Gives the count of each row's values that lie outside them."""
-    ends = [end for panel in panels for row in panel.rows for end in ranges[id(row)] or ()]
+    ranges = {id(row): _range(selection.of(row)) for panel in panels for row in panel.rows}
+    ends = [end for own in ranges.values() for end in own or ()]
     low, high = min(ends, default=-1), max(ends, default=1)
     counts, peak = [], 0.0
     for panel in panels:
@@ -62,9 +50,9 @@ def _draw_alike(
             edges, density = _density(x, own[1] - own[0], low, high)
             style = page.style(method := row.keys["method"])
             style = {"ls": style["linestyle"], "ec": style["color"], "label": style["label"]}
-            if method == page.names.values["method"][0]:
-                style |= {"fill": True, "fc": to_rgba(style["ec"], 0.17)}
-            page.shows(method, ax.stairs(density, edges, lw=0.9, zorder=2, **style))
+            filled = method == page.names.values["method"][0] or "method" in panel.place
+            style |= {"fill": filled, "fc": to_rgba(style["ec"], 0.17 * filled)}
+            page.shows(method, ax.stairs(density, edges, lw=0.9, zorder=3 - filled, **style))
             counts.append((row, int(np.count_nonzero((x < low) | (x > high)))))
             peak = max(peak, density.max())
         if law := first.law:
@@ -90,7 +78,7 @@ def _density(x: Array, spread: float, low: float, high: float) -> tuple[Array, A
     return edges, inside / max(x.size, 1) / width
 
 
-def _range(values: Drawn) -> Range | None:
+def _range(values: PathValues) -> Range | None:
     """The bulk of both the sample and its limit law."""
     ends = list(bulk(values.x) or ())
     if law := values.law:

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from jhmc.analysis.mcse import quantile
-from jhmc.analysis.summary import Row
-from jhmc.report.figures.distributions import LIMIT, Selection, mark, selections
-from jhmc.report.figures.facets import arrange
+from jhmc.report.figures.distributions import LIMIT, Selection, by_output, mark
 from jhmc.report.figures.lettering import estimate_of, lettered
-from jhmc.report.figures.page import Page, Panel, new_page
+from jhmc.report.figures.page import Page, Panel
 from jhmc.report.figures.request import Drawing, Request
 from jhmc.report.figures.style import RED
-from jhmc.theory.laws import NormalProduct, StandardNormal
+from jhmc.theory.laws import StandardNormal
 
 OPTIONS = ("scaling",)
 
@@ -21,20 +19,15 @@ _BEYOND = "Infinite quantiles are not shown."
 
 
 def draw(request: Request) -> Iterator[Drawing]:
-    for selection in selections(request):
-
-        def scale(row: Row, selection: Selection = selection) -> object:
-            return row.parameter, isinstance(selection.of(row).law, NormalProduct)
-
-        for facets in arrange(request, selection.rows, within=["method"]):
-            with new_page(request, facets, scale, scale) as page:
-                for panel in page.panels:
-                    _draw(page, panel, selection)
-                drawing = page.finish(selection.subject(page, "Quantiles"))
-            yield drawing
+    return by_output(request, "Quantiles", _draw)
 
 
-def _draw(page: Page, panel: Panel, selection: Selection) -> None:
+def _draw(page: Page, selection: Selection) -> None:
+    for panel in page.panels:
+        _draw_panel(page, panel, selection)
+
+
+def _draw_panel(page: Page, panel: Panel, selection: Selection) -> None:
     ax, first = panel.ax, panel.rows[0]
     law = selection.of(first).law
     expected = (law or StandardNormal()).ppf(_LEVELS)

@@ -90,4 +90,4 @@ def _draw(page: Page, selection: Selection) -> None:
     if any(row.done > _MOST for row, _ in clouds):
         page.remarks.append(f"The first {_MOST:,} paths are shown.")
     counts = [(row, int(((low > xy.T) | (high < xy.T)).any(axis=1).sum())) for row, xy in clouds]
-    outside(page, counts, by_output=False)
+    outside(page, counts, of_outputs=False)
