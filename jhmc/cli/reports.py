@@ -41,7 +41,7 @@ def table(
     ] = None,
     columns: Annotated[str | None, Option(metavar="KEY,...", help="Across the top.")] = None,
     caption: Annotated[
-        str | None, Option(metavar="TEXT", help="For the one that states the model.")
+        str | None, Option(metavar="TEXT", help="Replaces the one that states the model.")
     ] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="For LaTeX's \\ref.")] = None,
     digits: Annotated[
@@ -81,7 +81,7 @@ def plot(
         str | None, Option(metavar="KEY,...", help="A panel for each value; the last runs across.")
     ] = None,
     title: Annotated[
-        str | None, Option(metavar="TEXT", help="For the one that states the model.")
+        str | None, Option(metavar="TEXT", help="Replaces the one that states the model.")
     ] = None,
     no_title: Annotated[bool, Option("--no-title", help="Leave it to a caption.")] = False,
     width: Annotated[float | None, Option(metavar="INCHES", show_default="6.8")] = None,

@@ -114,7 +114,7 @@ def table(
     versus: A method. Each other one's measure less its measure, with the paired MCSE.
     rows, columns: The keys down the side and across the top, from the outermost: swept keys,
         `method`, `T`, `parameter`, `measure` and `run`. Those left out go to the other side.
-    caption, label: For the default, which states the model; and for LaTeX's \\ref.
+    caption, label: Your own, in place of one that states the model; and a name for LaTeX's \\ref.
     digits: Decimals in every column. By default, each has those that its MCSEs warrant.
     """
     if label is not None and not re.fullmatch(r"[A-Za-z0-9:._/+-]+", label):
