@@ -6,14 +6,13 @@ A misfit is reported only when it is both large enough to matter and well beyond
 import math
 from collections.abc import Iterator
 
-from jhmc.estimators.likelihood.intervals import SAYS_NOTHING as SAYS_NOTHING
 from jhmc.estimators.likelihood.intervals import Answers
 from jhmc.estimators.likelihood.records import Fit
 from jhmc.estimators.likelihood.steps import Steps
 
 NO_MEMORY = (
-    "the variance keeps no trace of its last value from one row to the next: the rows are too "
-    "far apart, or the variance is mostly noise"
+    "the variance keeps no trace of its last value from one row to the next, as when the rows "
+    "are far apart or the variance is mostly noise"
 )
 NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"
 STEADY = "the returns do not show that the variance moves; more rows, or closer ones, may"
@@ -23,7 +22,7 @@ NEAR_ZERO = (
     "variance too"
 )
 TOO_COARSE = "the rows are too far apart to tell jumps from the variance's own moves"
-NO_JUMPS = "the data show no jumps: the model without them fits about as well"
+NO_JUMPS = "the data show no jumps, since the model without them fits about as well"
 NOT_CONVERGED = "the search for the likelihood's maximum did not converge"
 FAILED = (
     "The search for the likelihood's maximum did not converge, so the model's parameters are not "
@@ -153,6 +152,13 @@ def price_alone(fit: Fit, answers: Answers) -> Iterator[str]:
             "need no change."
             if share < 1
             else "The price moves only overnight; use daily rows."
+        )
+    if abs(z := d.get("risk_premium_z", 0)) > RISK_PREMIUM:
+        yield (
+            f"μ and the jumps do not add up to mean_return (z = {z:.1f}; chance does this in 1 "
+            "series of 100). The price's drift seems to depend on the variance, as with a risk "
+            "premium. The model has no such term, and its μ mostly reflects calm times: quote "
+            "mean_return as the expected return."
         )
     if not 0.5 < (scale := d.get("realised_scale", 1)) < 1.25:
         yield (

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from jhmc.errors import InputError
 from jhmc.estimators.likelihood.hidden import Periods
 from jhmc.estimators.likelihood.parameters import (
     Coordinate,
@@ -27,6 +28,11 @@ def hidden_space(periods: Periods, jumps: bool) -> Space:
     reach = 3.5 * np.sqrt(rough_variance(centred, 12))
     large, calm = np.abs(centred) > reach, np.clip(centred, -reach, reach)
     theta = float(calm @ calm) / (len(r) * h)
+    if not (theta > 0 and r[~large].std() > 0):
+        raise InputError(
+            "the price hardly ever moves, or always by the same amount; check that the right "
+            "column is the price, or use rows further apart"
+        )
     size = np.abs(calm)
     if periods.realised is not None:
         known = ~np.isnan(periods.realised[seen])

@@ -16,7 +16,7 @@ from jhmc.model.statistics import Array
 
 REACH = 5.5  # sds of x′ given x, on each side
 TAIL = 1e-8  # of the gamma law, beyond each end
-MAX_NODES = 400
+MAX_NODES, MAX_ENTRIES = 400, 10_000  # of a kernel; an index needs 50 and 500
 
 
 class Mesh(NamedTuple):
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     nodes: int
     reach: int  # of a step, in nodes
     anchored_at_zero: bool  # or else at √θ, so that a narrow law stays on its grid
-    coarse: float  # the factor by which MAX_NODES widens the spacing
+    coarse: float  # the factor by which those limits widen the spacing
 
 
 class Chain(NamedTuple):
@@ -52,7 +52,7 @@ def _step_sd(p: Parameters, h: float) -> Any:
 
 def _spacing(p: Parameters, h: float, mesh: Mesh) -> Any:
     # Near 0 the return pins x′ down more closely, and the lower F is, the more time is spent there.
-    width = mesh.width * np.interp(feller_ratio(p), (0.5, 1.3), (0.65, 1.0))
+    width = mesh.width * np.interp(feller_ratio(p), (0.5, 1.8), (0.65, 1.0))
     return width * _step_sd(p, h) / np.sqrt(1 / (1 - p.rho**2) + 0.8 + mesh.sharpness)
 
 
@@ -63,15 +63,15 @@ def lay_out(p: Parameters, h: float, mesh: Mesh, seen: tuple[float, float]) -> L
     least, most = seen[0] / 2 - REACH * sd, 1.3 * seen[1] + REACH * sd
     if least < high and low < most:
         low, high = max(low, least), min(high, most)
-    coarse = max(1.0, (high - low) / (MAX_NODES * spacing))
+    step = min(REACH * sd - math.expm1(-p.kappa * h / 2) * (high - low) / 2, high - low)
+    needed = max((high - low) / MAX_NODES, math.sqrt(2 * step * (high - low) / MAX_ENTRIES))
+    coarse = max(1.0, needed / spacing)
     spacing *= coarse
     at_zero = low < 4 * spacing
     anchor = 0.0 if at_zero else math.sqrt(p.theta)
     first = 0 if at_zero else math.floor((low - anchor) / spacing)
     nodes = math.ceil((high - anchor) / spacing) - first + 1
-    pull = -math.expm1(-p.kappa * h / 2) * (high - low) / 2
-    reach = min(math.ceil((REACH * sd + pull) / spacing - 0.5), nodes - 1, MAX_NODES // 8)
-    reach = max(reach, 2)
+    reach = max(math.ceil(step / spacing - 0.5), 2)
     return Layout(first, max(nodes, 2 * reach + 1), reach, at_zero, coarse)
 
 

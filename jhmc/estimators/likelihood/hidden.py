@@ -29,7 +29,7 @@ class Resolution(NamedTuple):
 
 
 # The search and the intervals use the first. The second, at thrice the cost, corrects the maximum.
-ROUGH, FINE = Resolution(2.0, 0.12), Resolution(1.45, 0.04)
+ROUGH, FINE = Resolution(2.0, 0.12), Resolution(1.55, 0.04)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class HiddenLikelihood:
     def __init__(self, periods: Periods, compiled: bool, resolution: Resolution) -> None:
         self.periods, self.passes = periods, recursion.passes(compiled)
         self.n, self.terms = len(periods.returns), term_count(periods.h)
-        self.mesh = grid.Mesh(resolution.mesh, 0.0 if periods.realised is None else 3.5)
+        self.mesh = grid.Mesh(resolution.mesh, 0.0 if periods.realised is None else 6.0)
         self.log_jacobian = np.zeros(self.n)
         sizes = np.abs(periods.returns)
         known = ~np.isnan(sizes)

@@ -61,7 +61,8 @@ class Answers:
         plain = weights @ top.covariance @ weights
         # Never narrower than the model's own: in a short series the sandwich is the noisier.
         variance = max(plain, sandwich_variance(top.influence @ weights))
-        widen, shift = math.sqrt(variance / plain), _root_mean(top, weights)
+        shift, widen = _short_series(top, c.name, weights)
+        widen *= math.sqrt(variance / plain)
         profile = Profile(top, weights)
         down = profile.end(-widen * (Z95 + shift), c.low - x)
         up = profile.end(widen * (Z95 - shift), c.high - x)
@@ -72,13 +73,18 @@ class Answers:
             self.give(c.name, c.value(x), se, c.value(x + down), c.value(x + up))
 
 
-def _root_mean(top: Maximum, weights: Array) -> float:
-    """The mean of the signed root at the truth, which comes of κ's bias of about 4/T."""
+def _short_series(top: Maximum, name: str, weights: Array) -> tuple[float, float]:
+    """The mean and sd of the signed root at the truth, which are 0 and 1 in a long series.
+
+    κ is biased upwards, by about 4/T or 2·var(κ)/κ. That shifts its own root and the Feller
+    ratio's, and makes θ seem better known than it is. The orders are those of the bias; the factors
+    were set on simulated series of 5 and 20 years.
+    """
     if "kappa" not in top.objective.space.names:
-        return 0.0
-    k = top.objective.space.names.index("kappa")
-    if not weights[k]:
-        return 0.0
-    factor = 1.1 if np.count_nonzero(weights) == 1 else 2.0
-    spread = math.sqrt(weights @ top.covariance @ weights)
-    return float(np.clip(factor * (weights @ top.covariance[k]) / spread, -0.6, 0.6))
+        return 0.0, 1.0
+    with_kappa = top.covariance[top.objective.space.names.index("kappa")]
+    if name.startswith("theta"):
+        return 0.0, 1 + min(with_kappa[top.objective.space.names.index("kappa")], 0.4)
+    factor = 1.1 if name.startswith("kappa") else 2.0 if name == "feller_ratio" else 0.0
+    shift = factor * (weights @ with_kappa) / math.sqrt(weights @ top.covariance @ weights)
+    return float(np.clip(shift, -0.6, 0.6)), 1.0

@@ -125,8 +125,8 @@ def variance_coordinates(
 
 def drift_coordinate(returns: Array, h: float) -> Coordinate:
     """μ, in units of about ten standard errors."""
-    unit = 10 * float(returns.std()) / (h * math.sqrt(len(returns)))
-    start = float(returns.mean()) / (h * unit)
+    unit = 10 * returns.std() / (h * math.sqrt(len(returns)))
+    start = returns.mean() / (h * unit)
     reach = 10 + 2 * abs(start)
     return Coordinate("mu", "plain", unit, 10 * reach, -reach, reach, start)
 
@@ -144,7 +144,7 @@ def jump_coordinates(
     Without jumps their three parameters are not identified, so these penalties are firmer: about
     one jump in 100 days, of 3.5 times a day's sd.
     """
-    rate, size = 0.01 / day, 3.5 * math.sqrt(variance * day)
+    rate, size = 0.01 / day, 3.5 * np.sqrt(variance * day)
     count = 1.5 * len(large) + 1  # some are too small to stand out
     mean = float(large.sum()) / (count + 1)
     sd = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / count)

@@ -38,13 +38,14 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
         return replace(fit, findings=[findings.FAILED, *findings.price_alone(fit, answers)])
 
     p, smoothed = top.objective.space.at(top.x), likelihood.smooth(top.objective.space, top.x)
+    if not solve.variance_moves(top, periods.h):
+        answers.withhold(findings.STEADY, "kappa", "sigma", "rho", "feller_ratio")
     if likelihood.lay_out(p).coarse > 1.5:
         answers.withhold(findings.TOO_SLOW, "kappa", "sigma", "rho", "feller_ratio")
     if feller_ratio(p) < 1 and _near_zero(p, periods.h, smoothed) > MOST_NEAR_ZERO:
         answers.withhold(findings.NEAR_ZERO, "mu", "sigma", "rho", "feller_ratio")
     solve.give_model(answers, top)
-    if answers.withheld.get("kappa") == findings.SAYS_NOTHING:
-        answers.withhold(findings.STEADY, "sigma", "rho", "feller_ratio")
+    diagnostics["risk_premium_z"] = _disagreement(top, periods)
     if obs.realised is not None:
         diagnostics |= {"realised_scale": p.scale**-2, "realised_noise": p.reading_noise}
     log_likelihood = smoothed.log_likelihood
@@ -70,6 +71,21 @@ def _near_zero(p: Parameters, h: float, smoothed: Smoothed) -> float:
     """The share of the time that √Y spends within one step's sd of 0."""
     x, below = smoothed.chain.x[0], np.cumsum(smoothed.filtered.mean(axis=0))
     return float(np.interp(p.sigma * math.sqrt(h) / 2, x + (x[1] - x[0]) / 2, below, left=0))
+
+
+def _disagreement(top: Maximum, periods: Periods) -> float:
+    """Hausman's statistic for the mean return: the plain average against the model's."""
+    p = top.objective.space.nudged(top.x)
+    rate = p.mu[:, 0] * periods.seen
+    if p.intensity is not None:
+        rate = rate + (p.intensity * np.expm1(p.jump_mean + p.jump_sd**2 / 2))[:, 0]
+    simple = np.expm1(periods.returns)
+    mean, time = np.nanmean(simple), np.count_nonzero(~np.isnan(simple)) * periods.h
+    shares = np.nan_to_num(simple - mean) / ((1 + mean) * time)
+    shares -= top.influence @ (rate[1:] - rate[0]) / NUDGE
+    # Where the variance hardly moves the two are one estimate, and differ only by rounding.
+    error = max(np.linalg.norm(shares), 0.3 * np.nanstd(simple) / math.sqrt(time * periods.h))
+    return float((np.log1p(mean) / periods.h - rate[0]) / error)
 
 
 def _give_mean_variance(answers: Answers, value: float, se: float) -> None:

@@ -10,7 +10,7 @@ from jhmc.model.statistics import Array
 # A point this near an end, in the root and in the log likelihood that the other parameters could
 # still gain, is taken the rest of the way by Newton's step, with an error of about 0.02 se.
 NEAR_ROOT, NEAR_PROFILE = 0.35, 0.25
-TRIES = 12
+TRIES, CLIMBS = 10, 6  # of values of t for one end, and of BFGS steps at each
 
 
 class Profile:
@@ -41,7 +41,7 @@ class Profile:
             if start.value == -math.inf:
                 t, self.bend = (inside + t) / 2, 0 * self.bend
                 continue
-            point, inverse = climb(self.top.objective, start, inverse, NEAR_PROFILE, limit=12)
+            point, inverse = climb(self.top.objective, start, inverse, NEAR_PROFILE, limit=CLIMBS)
             rest = inverse @ point.gradient
             if point.gradient @ rest / 2 > NEAR_PROFILE:
                 rest *= 0

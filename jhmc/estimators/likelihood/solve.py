@@ -14,9 +14,10 @@ from jhmc.estimators.likelihood.transition import expected_variance
 from jhmc.model.parameters import PARAMETERS
 from jhmc.model.statistics import Array
 
-# Without jumps their size is not identified, so the statistic is not χ². Under 1% of simulated
-# series without jumps pass this.
-JUMPS_SHOWN = 9.0
+# Twice the log likelihood that jumps, or a moving variance, must add. Without them some parameters
+# are not identified, so it is not χ². One or two in 100 simulated series pass these by chance.
+JUMPS_SHOWN, MOVES_SHOWN = 9.0, 12.0
+OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 # The relative variance of ∫Y dt given a step's ends, above which a return's own skew passes for
 # jumps. An index has 0.03 in a month, and 0.08 in a quarter.
 COARSE = 0.07
@@ -57,6 +58,24 @@ def without_jumps(top: Maximum) -> NoJumps:
     point, _ = climb(objective, objective.at(top.x[kept]), top.covariance[np.ix_(kept, kept)], 0.02)
     value = min(point.value + space.penalty(point.x)[0], top.log_likelihood)
     return comparison(top.log_likelihood, value)
+
+
+def variance_moves(top: Maximum, h: float) -> bool:
+    """Whether the data reject a constant variance, under which κ, σ and ρ mean nothing.
+
+    Their profiles cannot be trusted to find that model, which lies far off along a ridge.
+    """
+    space, x = top.objective.space, top.x.copy()
+    objective = top.objective._replace(tilt=0.0, pivot=0.0)
+    fixed = [space.names.index(name) for name in ("kappa", "sigma", "rho")]
+    kappa, sigma, _ = (space.coordinates[k].unit for k in fixed)
+    # A variance that strays by 1%, and forgets it within a step.
+    x[fixed] = -math.log(h * kappa), math.log(math.sqrt(2e-4 * space.at(x).theta / h) / sigma), 0
+    point = objective.at(np.clip(x, space.low, space.high))
+    if top.value - point.value < OBVIOUS:
+        free = ~np.isin(np.arange(len(x)), fixed)
+        point, _ = climb(objective, point, top.covariance * np.outer(free, free), 0.02)
+    return not 2 * (top.log_likelihood - point.value - space.penalty(point.x)[0]) <= MOVES_SHOWN
 
 
 def comparison(with_jumps: float, without: float) -> NoJumps:

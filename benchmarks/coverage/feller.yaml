@@ -1,0 +1,12 @@
+# A variance that reaches 0, or all but does.
+model: {theta: 0.04, kappa: 4, mu: 0.08, feller_ratio: 1, rho: -0.7}
+jumps: {law: normal, intensity: 3, mean: -0.04, sd: 0.04}
+horizons: [20]
+paths: 800
+seed: 1
+measures: [bias, sd, rmse, coverage, no_estimate]
+methods:
+  data: {observe: data, every: 1/252}
+  price_only: {observe: price_only, every: 1/252}
+sweep:
+  model.feller_ratio: [0.5, 1]

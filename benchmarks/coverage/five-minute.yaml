@@ -1,0 +1,11 @@
+# 78 rows a day, with and without microstructure noise.
+model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7}
+jumps: {law: normal, intensity: 3, mean: -0.04, sd: 0.04}
+horizons: [20]
+paths: 400
+seed: 1
+measures: [bias, sd, rmse, coverage, no_estimate]
+methods:
+  price_only: {observe: price_only, every: 1/252/78}
+  noisy: {observe: price_only, every: 1/252/78, noise: 0.0005}
+  noisy_data: {observe: data, every: 1/252/78, noise: 0.0005}

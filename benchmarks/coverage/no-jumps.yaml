@@ -1,0 +1,9 @@
+# No jumps, so that their three parameters are not identified.
+model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7}
+horizons: [20]
+paths: 800
+seed: 1
+measures: [bias, sd, rmse, coverage, no_estimate]
+methods:
+  data: {observe: data, every: 1/252}
+  price_only: {observe: price_only, every: 1/252}
