@@ -7,6 +7,6 @@ seed: 1
 measures: [bias, rmse, coverage]
 
 methods:
-  continuous: {scheme: gridfree}                   # the paper's MLE, which knows σ, ρ and the jumps
+  prices: {dt: 1/252/16, observe: prices}          # the MLE, which knows σ, ρ and the true jumps
   data: {observe: data, every: 1/252}              # price and variance
   price_only: {observe: price_only, every: 1/252}  # the same paths, without the variance
