@@ -1,6 +1,6 @@
-"""e^x in plain arithmetic.
+"""The numbers that both loops work on, and e^x in plain arithmetic.
 
-The C library's would stop the compiled loop vectorising, and numpy's differs from it in the last
+The C library's e^x would stop the compiled loop vectorising, and numpy's differs from it in the last
 digit. This one gives both loops the same bits, to within a few units of the last place.
 """
 
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 Real = Any  # a float, or an array of them
+
+LEAST_Y = 1e-300  # Y is positive, but at a low Feller ratio it can underflow
 
 _LOG_2 = math.log(2)
 _PER_LOG_2 = 1 / _LOG_2

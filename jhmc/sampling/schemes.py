@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jhmc.model.parameters import Model
-from jhmc.sampling.arithmetic import Real, exp
+from jhmc.sampling.arithmetic import LEAST_Y, Real, exp
 from jhmc.sampling.returns import BothEnds, LeftPoint, both_ends, left_point
-from jhmc.sampling.streams import LEAST_Y, Role, Variate
+from jhmc.sampling.streams import Role, Variate
 
 Move = tuple[Real, Real]
 

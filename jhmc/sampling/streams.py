@@ -8,8 +8,7 @@ import numpy as np
 
 from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
-
-LEAST_Y = 1e-300  # Y is positive, but at a low Feller ratio it can underflow
+from jhmc.sampling.arithmetic import LEAST_Y
 
 
 class Role(IntEnum):
