@@ -71,7 +71,7 @@ def defaults(*schemes, paths=200_000):
                 m = Model(theta=0.04, kappa=4, mu=0.08, feller_ratio=F, rho=-0.7)
                 k = substeps(scheme, m, every)
                 Y, X = ends(m, scheme, T, every / k, paths, seed=10 * row + column)
-                cells.append(f"{k:7}{price_error(m, T, Y, X):6.1f}{variance_error(m, T, Y):6.1f}")
+                cells.append(f"{k:6}{price_error(m, T, Y, X):6.1f}{variance_error(m, T, Y):7.1f}")
             print(f"1/{1 / every:<6.0f}" + "".join(cells), flush=True)
         dt = 1 / substeps(scheme, ANDERSEN, 1)
         error, se = call_error(ANDERSEN, scheme, 10, dt, paths)
@@ -81,7 +81,7 @@ def defaults(*schemes, paths=200_000):
 def steps(paths=1_000_000):
     for m, T, counts in [(MARKET, 1, (4, 8, 16, 32, 64)), (ANDERSEN, 10, (1, 2, 4, 8, 16))]:
         print(f"F = {m.feller_ratio:.3g}: the error in {call(m, T):.4f}, at dt = 1/{counts}")
-        for scheme in SCHEMES:
+        for scheme in SCHEMES:  # `truncated` loses paths, so it has no price
             if scheme != "truncated" and not SCHEMES[scheme].refusal(m, 1 / counts[0]):
                 errors = (call_error(m, scheme, T, 1 / n, paths) for n in counts)
                 print(f"  {scheme:<12}", *(f"{e:+8.3f} ({se:.3f})" for e, se in errors), flush=True)
