@@ -54,7 +54,7 @@ class JumpLaw(Block):
         return {}
 
     def mean_growth(self) -> float | None:
-        """The mean of what L adds to the log price in a unit of time, where that is known."""
+        """E L_1, where it is known and finite. The price's mean grows at the rate μ + E L_1."""
         return None
 
 
@@ -77,8 +77,9 @@ class CompoundPoisson(JumpLaw):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         super().__pydantic_init_subclass__(**options)
-        if "sizes" in vars(cls) and "moments" not in vars(cls):  # its parent's no longer hold
-            cls.moments = CompoundPoisson.moments  # type: ignore[method-assign]
+        if "sizes" in vars(cls):  # what its parent knows of J no longer holds
+            for name in {"moments", "mean_ratio"} - set(vars(cls)):
+                setattr(cls, name, getattr(CompoundPoisson, name))
 
     @abstractmethod
     def sizes(self, rng: np.random.Generator, n: int) -> Array: ...
@@ -86,6 +87,10 @@ class CompoundPoisson(JumpLaw):
     def moments(self) -> tuple[float, float]:
         """The mean and sd of J. Either is NaN or infinite where it is unknown or absent."""
         return math.nan, math.nan
+
+    def mean_ratio(self) -> float:
+        """E e^J, likewise."""
+        return math.nan
 
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
         return self.sizes(rng, int(rng.poisson(self.intensity * duration)))
@@ -99,10 +104,8 @@ class CompoundPoisson(JumpLaw):
         return {name: float(value) for name, value in named.items() if math.isfinite(value)}
 
     def mean_growth(self) -> float | None:
-        mean = self.truths().get("jump_mean") if self.intensity else 0.0
-        if mean is None:
-            return None
-        return self.intensity * mean + self.drift() - self.brownian_variance() / 2
+        growth = self.intensity * (self.mean_ratio() - 1) if self.intensity else 0.0
+        return growth + self.drift() if math.isfinite(growth) else None
 
 
 class Normal(CompoundPoisson):
@@ -116,6 +119,10 @@ class Normal(CompoundPoisson):
     def moments(self) -> tuple[float, float]:
         return self.mean, self.sd
 
+    def mean_ratio(self) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.exp(self.mean + self.sd * self.sd / 2))
+
 
 class Exponential(CompoundPoisson):
     """One-sided jumps, downward where `mean` is negative."""
@@ -128,6 +135,9 @@ class Exponential(CompoundPoisson):
 
     def moments(self) -> tuple[float, float]:
         return self.mean, abs(self.mean)
+
+    def mean_ratio(self) -> float:
+        return 1 / (1 - self.mean) if self.mean < 1 else math.inf
 
 
 class Kou(CompoundPoisson):
@@ -146,6 +156,10 @@ class Kou(CompoundPoisson):
         p, up, down = self.p_up, self.mean_up, self.mean_down
         mean = p * up - (1 - p) * down
         return mean, math.sqrt(2 * (p * up * up + (1 - p) * down * down) - mean * mean)
+
+    def mean_ratio(self) -> float:
+        up = self.p_up / (1 - self.mean_up) if self.mean_up < 1 else math.inf
+        return (up if self.p_up else 0.0) + (1 - self.p_up) / (1 + self.mean_down)
 
 
 class Scipy(CompoundPoisson):
@@ -249,9 +263,16 @@ class TemperedStable(JumpLaw):
             total += side.integral(lambda J: np.expm1(J) ** 2, tiny, side.least)
         return total
 
-    def mean_growth(self) -> float:
-        drawn = sum(side.integral(lambda J: J, side.least, side.most) for side in self._sides())
-        return drawn + self.drift() - self.brownian_variance() / 2
+    def mean_growth(self) -> float | None:
+        """γ + ∫z m(dz) over z > 1, since the smaller jumps are compensated."""
+        if not self.c_up:
+            return self.gamma
+        if self.decay_up <= 1:
+            return None
+        # z = e^J(1 − e^−J), and e^J only lowers the decay by 1. So nothing overflows.
+        tilted = _Side(1, self.c_up, self.decay_up - 1, self.index, self.cutoff)
+        low, high = math.log(2), math.log(2) + tilted.most
+        return self.gamma + tilted.integral(lambda J: -np.expm1(-J), low, high)
 
 
 class _Side:

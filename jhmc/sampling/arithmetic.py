@@ -1,7 +1,7 @@
 """The numbers that both loops work on, and e^x in plain arithmetic.
 
-The C library's e^x would stop the compiled loop vectorising, and numpy's differs from it in the last
-digit. This one gives both loops the same bits, to within a few units of the last place.
+The C library's e^x would stop the compiled loop vectorising, and numpy's differs from it in the
+last digit. This one gives both loops the same bits, to within a few units of the last place.
 """
 
 import math

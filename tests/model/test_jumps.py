@@ -152,6 +152,7 @@ def test_the_log_price_keeps_the_small_jumps_whatever_the_cutoff(cutoff):
     variance = whole(np.square, -15, 0) + whole(np.square, 0, 15)
     assert z_score((X - X.mean()) ** 2, variance) < 4.5 < z_score((J - J.mean()) ** 2, variance)
     mean = math.exp(law.gamma + whole(math.expm1, math.log(2), 15))
+    assert math.exp(law.mean_growth()) == pytest.approx(mean)
     without_ito = np.exp(X + law.brownian_variance() / 2)
     assert z_score(np.exp(X), mean) < 4.5 < z_score(without_ito, mean)
     assert np.corrcoef(X, L)[0, 1] > 0.95
@@ -160,8 +161,11 @@ def test_the_log_price_keeps_the_small_jumps_whatever_the_cutoff(cutoff):
 @pytest.mark.parametrize("case", CASES)
 def test_the_truths_and_the_mean_growth_are_the_laws(case):
     law = jump_law(CASES[case][0])
-    (X,) = yearly(law, ["log_S"])
-    assert z_score(X, law.mean_growth()) < 4.5 < z_score(X, law.mean_growth() + 0.1)
+    if case == "scipy":
+        assert law.mean_growth() is None
+    else:
+        S, wanted = np.exp(yearly(law, ["log_S"])[0]), math.exp(law.mean_growth())
+        assert z_score(S, wanted) < 4.5 < z_score(S, 1.05 * wanted)
     if not isinstance(law, CompoundPoisson):
         assert law.truths() == {}
         return
@@ -177,6 +181,8 @@ def test_the_truths_and_the_mean_growth_are_the_laws(case):
 def test_moments_that_do_not_exist_have_no_truth():
     cauchy, t = (jump_law({"law": law, "intensity": 2}) for law in (stats.cauchy(), stats.t(2)))
     assert (cauchy.truths(), cauchy.mean_growth()) == ({"intensity": 2}, None)
+    heavy = CASES["kou"][0] | {"mean_up": 1}, tempered(0, 0.01)[0] | {"decay_up": 1}
+    assert [jump_law(block).mean_growth() for block in heavy] == [None, None]
     assert t.truths() == {"intensity": 2, "jump_mean": 0}
 
 

@@ -79,6 +79,7 @@ def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
         s = state.flat
         due = start // every + 1
         for i in range(start, stop):
+            # `max` tells the compiler that no index counts from the end.
             ahead, within = max(i - start, 0), max(i % jumps.shape[1], 0)
             for p in range(width):
                 root, y = s[p], s[BLOCK + p]
