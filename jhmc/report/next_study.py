@@ -15,7 +15,7 @@ from jhmc.text import wrap
 CPU_SECONDS = 100  # a minute on two cores, less the start and the figures
 FEWEST_PATHS = 20
 # Seconds for a fit, and for each of its steps, as measured on an AMD EPYC (Zen 5).
-_OBSERVED, _COMPILED, _NUMPY = (0.03, 2e-5), (0.08, 4e-5), (0.2, 2e-4)
+_OBSERVED, _COMPILED, _NUMPY = (0.03, 2e-5), (0.2, 4e-5), (0.6, 2e-4)
 _A_ROW = 2e-7
 FIVE_MINUTES = 1 / (TRADING_DAYS * 78)  # the usual returns behind a realised variance
 
