@@ -17,10 +17,10 @@ SAYS_NOTHING = "the data fit about as well with any value"
 
 
 def sandwich_variance(influence: Array) -> float:
-    """The variance of a sum of steps' shares, which a wrong model may correlate (Newey–West)."""
+    """The variance of a sum of steps' shares. A wrong model may correlate them (Newey–West)."""
     width = max(1, round(len(influence) ** (1 / 3)))
     sums = np.convolve(influence, np.ones(width))
-    return float(sums @ sums) / width
+    return max(float(sums @ sums) / width, float(influence @ influence))
 
 
 @dataclass

@@ -40,7 +40,7 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
     p, smoothed = top.objective.space.at(top.x), likelihood.smooth(top.objective.space, top.x)
     if not solve.variance_moves(top, periods.h):
         answers.withhold(findings.STEADY, "kappa", "sigma", "rho", "feller_ratio")
-    if likelihood.lay_out(p).coarse > 1.5:
+    if likelihood.lay_out(p).coarse > 1.3:
         answers.withhold(findings.TOO_SLOW, "kappa", "sigma", "rho", "feller_ratio")
     if feller_ratio(p) < 1 and _near_zero(p, periods.h, smoothed) > MOST_NEAR_ZERO:
         answers.withhold(findings.NEAR_ZERO, "mu", "sigma", "rho", "feller_ratio")

@@ -84,15 +84,16 @@ def fit_with_variance(
         )
     line, n = regress(data), len(data.y)
     floor = FLOOR * line.sigma**2 * data.mean_h
-    if not data.y_next.all():
-        floor = max(floor, float(variance[variance > 0].min()) / 2)
+    rounded = np.zeros(n, dtype=bool)
+    if not variance.all() and (least := float(variance[variance > 0].min())) > 2 * floor:
+        floor, rounded = least / 2, np.minimum(data.y, data.y_next) < 2.5 * least
     diagnostics = {"years": steps.n * obs.dt, **_checks(data, line, floor)}
     space = Space(variance_coordinates(line.theta, line.kappa, line.sigma, data.mean_h, n))
     alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None), space))
     # Where the variance is mostly near 0, the regression's σ can be far too low.
     leaps = line.leaps(max(line.sigma, space.at(alone.x).sigma if alone else 0))
     misfit = None
-    if alone is None or leaps.any() or findings.variance_misfit(diagnostics, n):
+    if alone is None or leaps.any() or rounded.any() or findings.variance_misfit(diagnostics, n):
         misfit = Misfit(line.level, line.z * line.sigma)
         alone = solve.solve(job.objective(ObservedLikelihood(data, floor, None, misfit), space))
 
@@ -105,7 +106,7 @@ def fit_with_variance(
         answers.withhold(findings.NOT_CONVERGED, "theta" + ALONE, "kappa" + ALONE)
     else:
         solve.give_variance(answers, alone, ALONE)
-        priced, joint = _joint_space(data, leaps, alone, misfit)
+        priced, joint = _joint_space(data, leaps | rounded, alone, misfit)
         likelihood = ObservedLikelihood(data, floor, priced, misfit)
         top = solve.solve(job.objective(likelihood, joint))
     if alone is None or top is None:
@@ -145,13 +146,14 @@ def fit_with_variance(
 
 
 def _joint_space(
-    data: Transitions, leaps: Mask, alone: Maximum, misfit: Misfit | None
+    data: Transitions, unusable: Mask, alone: Maximum, misfit: Misfit | None
 ) -> tuple[Mask, Space]:
     """The steps whose returns count, and the coordinates, starting from the variance's own fit."""
     space, h = alone.objective.space, data.mean_h
     m = move(space.at(alone.x[:, None, None]), np.sqrt(data.y), np.sqrt(data.y_next), data.h)
     relative = m.integral_variance[0] / m.integral[0] ** 2
-    priced = (relative <= max(MOST_RELATIVE_VARIANCE, np.sort(relative)[:20].max())) & ~leaps
+    relative[unusable] = np.inf
+    priced = relative <= max(MOST_RELATIVE_VARIANCE, np.sort(relative)[:15].max())
     root, r = np.sqrt(m.integral[0, priced]), data.returns[priced]
     u, shock = (r - np.median(r)) / root, m.shock[0, priced] / root
     calm = np.abs(u) <= 4 * typical_size(u)
