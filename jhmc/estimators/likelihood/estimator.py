@@ -1,15 +1,15 @@
 """`estimator: likelihood`: the fit of `jhmc estimate`, on a study's paths."""
 
 from jhmc.estimators.contract import Estimate, Estimator
-from jhmc.estimators.likelihood.fit import MIN_STEPS, fit
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Observations
-from jhmc.estimators.likelihood.solve import MODEL
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, MIN_STEPS, MODEL, Observations
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Known, Model
 from jhmc.model.sample_path import Observed
 
 
 def _estimates(x: Observed, known: Known) -> dict[str, Estimate | None]:
+    from jhmc.estimators.likelihood.fit import fit  # with scipy, which other studies do without
+
     result = fit(Observations(x.log_price, x.variance, x.dt), states=False)
     return dict.fromkeys([*MODEL, *JUMP_PARAMETERS, *result.withheld]) | result.estimates
 

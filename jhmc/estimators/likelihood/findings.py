@@ -6,7 +6,7 @@ A misfit is reported only when it is both large enough to matter and well beyond
 import math
 from collections.abc import Iterator
 
-from jhmc.estimators.likelihood.intervals import Answers
+from jhmc.estimators.likelihood.maximum.intervals import Answers
 from jhmc.estimators.likelihood.records import Fit
 from jhmc.estimators.likelihood.steps import Steps
 

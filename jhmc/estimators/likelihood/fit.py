@@ -7,15 +7,20 @@ import numpy as np
 
 from jhmc import compiling
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.intervals import Answers
-from jhmc.estimators.likelihood.price_alone import fit_price_alone
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Fit, Observations, Progress
-from jhmc.estimators.likelihood.solve import MODEL, Job
+from jhmc.estimators.likelihood.hidden.fit import fit_price_alone
+from jhmc.estimators.likelihood.maximum.intervals import Answers
+from jhmc.estimators.likelihood.maximum.solve import Job
+from jhmc.estimators.likelihood.observed.fit import fit_with_variance
+from jhmc.estimators.likelihood.records import (
+    JUMP_PARAMETERS,
+    MIN_STEPS,
+    MODEL,
+    Fit,
+    Observations,
+    Progress,
+)
 from jhmc.estimators.likelihood.steps import Steps, mean_return
-from jhmc.estimators.likelihood.with_variance import fit_with_variance
 from jhmc.theory.intervals import Z95
-
-MIN_STEPS = 20
 
 
 def fit(

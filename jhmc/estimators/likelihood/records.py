@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jhmc.estimators.contract import Estimate as Estimate
+from jhmc.model.parameters import PARAMETERS
 from jhmc.model.statistics import Array
 
 TRADING_DAYS = 252  # in a year, the unit of time
+MIN_STEPS = 20
+MODEL = (*PARAMETERS, "feller_ratio")
 JUMP_PARAMETERS = ("intensity", "jump_mean", "jump_sd")  # a year's count; of the log price
 HORIZONS = {"day": 1 / TRADING_DAYS, "month": 1 / 12, "year": 1.0}
 

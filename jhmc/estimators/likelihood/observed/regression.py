@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood.observed import Transitions
+from jhmc.estimators.likelihood.observed.likelihood import Transitions
 from jhmc.estimators.likelihood.records import Mask
 from jhmc.model.statistics import Array
 

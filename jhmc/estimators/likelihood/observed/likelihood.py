@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jhmc.estimators.likelihood.maximum.search import Evaluation
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space
 from jhmc.estimators.likelihood.records import Index, Mask
-from jhmc.estimators.likelihood.search import Evaluation
 from jhmc.estimators.likelihood.transition import (
     LOG_2PI,
     JumpTerms,

@@ -7,10 +7,10 @@ import numpy as np
 
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood import calendar
-from jhmc.estimators.likelihood.hidden import Periods
-from jhmc.estimators.likelihood.intraday_jumps import Jumps, find_jumps
+from jhmc.estimators.likelihood.hidden.intraday_jumps import Jumps, find_jumps
+from jhmc.estimators.likelihood.hidden.likelihood import Periods
+from jhmc.estimators.likelihood.maximum.solve import Job
 from jhmc.estimators.likelihood.records import Index, Observations
-from jhmc.estimators.likelihood.solve import Job
 from jhmc.estimators.likelihood.steps import Steps, past_mean, time_of_day, variance_ratio
 from jhmc.model.statistics import Array
 
@@ -120,16 +120,17 @@ def _with_readings(obs: Observations, steps: Steps, days: calendar.Calendar, job
     whole = np.bincount(day, count) / days.length
     runs = np.bincount(day, ~follows | (np.diff(day, prepend=-1) > 0))
     returns = np.where((whole >= 0.5) & (kept > 0), total / np.sqrt(seen), np.nan)
+    read = (whole >= 0.25) & (kept > 2) & (realised > 0)
     periods = Periods(
         h,
         returns,
-        np.where((whole >= 0.25) & (kept > 2) & (realised > 0), realised, np.nan),
+        np.where(read, realised, np.nan),
         power=1 / 3,  # Wilson and Hilferty's, for a χ²
         noise=noise,
         return_noise=noise * float(runs.mean()) / daily,
         seen=float(np.sqrt(seen[~np.isnan(returns)]).mean()),
     )
-    if np.count_nonzero(periods.realised > 0) < FEWEST_READINGS:
+    if np.count_nonzero(read) < FEWEST_READINGS:
         raise InputError("the price hardly ever moves within a day; use daily rows")
     level = (r @ bars / seen.sum()) / inflation - noise
     error = np.hypot(np.sqrt(2 / 3 * (calm * bars**4).sum()) / seen.sum(), noise_error)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood import grid, recursion
+from jhmc.estimators.likelihood.hidden import grid, recursion
+from jhmc.estimators.likelihood.hidden.filtering import Filtering, Segment, make_segment
+from jhmc.estimators.likelihood.maximum.search import Evaluation
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space
-from jhmc.estimators.likelihood.filtering import Filtering, Segment, make_segment
-from jhmc.estimators.likelihood.search import Evaluation
 from jhmc.estimators.likelihood.steps import local_mean, typical_size
 from jhmc.estimators.likelihood.transition import LOG_2PI, Move, jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
@@ -146,7 +146,7 @@ class HiddenLikelihood:
         slope = day / (1 - night**2)
         mean, variance = return_law(p, m, data.h * data.seen, slope, 1 - day * slope)
         variance = variance[:, None] + (jumps.variance + data.return_noise)
-        columns = [chain.log_transition[same, None] + jumps.log_weight]
+        columns: list[Array] = [chain.log_transition[same, None] + jumps.log_weight]
         if data.nights is None:
             columns += _normal(mean[:, None] + jumps.mean, variance)
         else:
@@ -198,7 +198,7 @@ def _normal(mean: Array, variance: Array, slope: Array | None = None) -> list[Ar
     """The coefficients of `_features` in the log density of N(mean + slope·w, variance)."""
     precision = 1 / variance
     pull = mean * precision
-    columns = [(np.log(precision) - LOG_2PI - mean * pull) / 2, pull, precision / -2]
+    columns: list[Array] = [(np.log(precision) - LOG_2PI - mean * pull) / 2, pull, precision / -2]
     if slope is not None:
         columns += [-slope * pull, slope * precision, slope**2 * precision / -2]
     return columns

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood.grid import Layout
+from jhmc.estimators.likelihood.hidden.grid import Layout
+from jhmc.estimators.likelihood.hidden.recursion import Passes
 from jhmc.estimators.likelihood.records import Index
-from jhmc.estimators.likelihood.recursion import Passes
 from jhmc.model.statistics import Array
 
 FLOOR = -250.0  # of a kernel's logarithm, so that no return is impossible

@@ -81,13 +81,13 @@ def climb(
     """
     for _ in range(limit):
         step = inverse @ point.gradient
-        gain = point.gradient @ step / 2
+        gain = float(point.gradient @ step) / 2
         if not gain > tolerance:
             break
-        step *= min(1, LONGEST_STEP / np.abs(step).max())
+        step *= min(1.0, LONGEST_STEP / float(np.abs(step).max()))
         for _ in range(8):
             trial = objective.at(point.x + step, point if gain < 0.5 else None)
-            slope, rise = point.gradient @ step, trial.value - point.value
+            slope, rise = float(point.gradient @ step), trial.value - point.value
             if rise > 1e-4 * slope:
                 break
             step *= max(0.1, slope / (2 * (slope - rise)))  # to the top of a parabola

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from jhmc.estimators.likelihood import findings
-from jhmc.estimators.likelihood.intervals import Answers
+from jhmc.estimators.likelihood.maximum.intervals import Answers
+from jhmc.estimators.likelihood.maximum.search import (
+    Likelihood,
+    Maximum,
+    Objective,
+    climb,
+    maximise,
+)
 from jhmc.estimators.likelihood.parameters import Parameters, Space
 from jhmc.estimators.likelihood.records import HORIZONS, JUMP_PARAMETERS, NoJumps, Progress
-from jhmc.estimators.likelihood.search import Likelihood, Maximum, Objective, climb, maximise
 from jhmc.estimators.likelihood.transition import expected_variance
-from jhmc.model.parameters import PARAMETERS
 from jhmc.model.statistics import Array
 
 # Twice the log likelihood that jumps, or a moving variance, must add. Without them some parameters
@@ -22,7 +27,6 @@ OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 # jumps. An index has 0.03 in a month, and 0.08 in a quarter.
 COARSE = 0.07
 USUAL_EVALUATIONS = 40  # in a whole fit
-MODEL = (*PARAMETERS, "feller_ratio")
 
 
 @dataclass

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jhmc.estimators.likelihood.search import Maximum, climb
+from jhmc.estimators.likelihood.maximum.search import Maximum, climb
 from jhmc.model.statistics import Array
 
 # A point this near an end, in the root and in the log likelihood that the other parameters could
@@ -19,8 +19,9 @@ class Profile:
         self.se = math.sqrt(variance)
         # The profile runs near x̂ + path·t + bend·t², and its root near exp(skew·t)·t/se.
         self.path = top.covariance @ weights / variance
-        self.bend, self.skew = np.zeros(len(weights)), 0.0
-        self.across = top.covariance - variance * np.outer(self.path, self.path)
+        self.bend: Array = np.zeros(len(weights))
+        self.skew = 0.0
+        self.across: Array = top.covariance - variance * np.outer(self.path, self.path)
         self.regular = False  # whether the last end lay where it was first sought
 
     def end(self, root: float, limit: float) -> float:
@@ -45,9 +46,9 @@ class Profile:
             rest = inverse @ point.gradient
             if point.gradient @ rest / 2 > NEAR_PROFILE:
                 rest *= 0
-            found = self._root(point.value + point.gradient @ rest / 2)
+            found = self._root(point.value + float(point.gradient @ rest) / 2)
             self.bend = (point.x + rest - self.top.x - side * t * self.path) / t**2
-            power = -side * t * (point.gradient @ self.path) / found**2
+            power = -side * t * float(point.gradient @ self.path) / found**2
             guess = _newton(t, found, power, target)
             if abs(found - target) < NEAR_ROOT * min(power, 1) or outside < 1.02 * inside:
                 self.regular = attempt == 0 and point is start

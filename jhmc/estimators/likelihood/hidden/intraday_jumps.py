@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betaln, ndtr, stdtr
 
+from jhmc.estimators.likelihood.maximum.search import Evaluation, Maximum
+from jhmc.estimators.likelihood.maximum.solve import Job, comparison, solve
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space, jump_coordinates
 from jhmc.estimators.likelihood.records import NoJumps
-from jhmc.estimators.likelihood.search import Evaluation, Maximum
-from jhmc.estimators.likelihood.solve import Job, comparison, solve
 from jhmc.estimators.likelihood.steps import neighbours_variance, rough_variance
 from jhmc.model.statistics import Array
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jhmc.estimators.contract import Estimate
+from jhmc.estimators.likelihood.maximum.profile import Profile
+from jhmc.estimators.likelihood.maximum.search import Maximum
 from jhmc.estimators.likelihood.parameters import Coordinate
-from jhmc.estimators.likelihood.profile import Profile
-from jhmc.estimators.likelihood.search import Maximum
 from jhmc.estimators.likelihood.transition import feller_ratio
 from jhmc.model.statistics import Array
 from jhmc.theory.intervals import Z95
@@ -58,7 +58,7 @@ class Answers:
     def _give(self, top: Maximum, c: Coordinate, weights: Array, x: float) -> None:
         if c.name in self.withheld:
             return
-        plain = weights @ top.covariance @ weights
+        plain = float(weights @ top.covariance @ weights)
         # Never narrower than the model's own: in a short series the sandwich is the noisier.
         variance = max(plain, sandwich_variance(top.influence @ weights))
         shift, widen = _short_series(top, c.name, weights)
@@ -82,9 +82,10 @@ def _short_series(top: Maximum, name: str, weights: Array) -> tuple[float, float
     """
     if "kappa" not in top.objective.space.names:
         return 0.0, 1.0
-    with_kappa = top.covariance[top.objective.space.names.index("kappa")]
+    k = top.objective.space.names.index("kappa")
+    with_kappa = top.covariance[k]
     if name.startswith("theta"):
-        return 0.0, 1 + min(with_kappa[top.objective.space.names.index("kappa")], 0.4)
+        return 0.0, 1 + min(with_kappa[k], 0.4)
     factor = 1.1 if name.startswith("kappa") else 2.0 if name == "feller_ratio" else 0.0
     shift = factor * (weights @ with_kappa) / math.sqrt(weights @ top.covariance @ weights)
     return float(np.clip(shift, -0.6, 0.6)), 1.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.hidden import Periods
+from jhmc.estimators.likelihood.hidden.likelihood import Periods
 from jhmc.estimators.likelihood.parameters import (
     Coordinate,
     Crowd,

@@ -1,0 +1,1 @@
+"""Maximising any of the likelihoods, and drawing intervals and tests from the maximum."""
