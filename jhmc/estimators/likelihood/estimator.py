@@ -15,7 +15,7 @@ def _estimates(x: Observed, known: Known) -> dict[str, Estimate | None]:
 
 
 def _mean_return(model: Model, jumps: JumpLaw | None) -> float | None:
-    growth = None if jumps else 0.0
+    growth = jumps.mean_growth() if jumps else 0.0
     return None if growth is None else model.mu + growth
 
 
