@@ -18,7 +18,7 @@ Place = tuple[Array, Array, Array]  # on the three axes, each from 0 to 1
 # r approaches its limits like 1/√F and 1/√(κT). At these ends it is within 0.01 of them.
 # Below the first κT its law hardly changes, and the promises start at 2.
 _MOST_F = 1e4
-KAPPAS = (0.2, 0.7, 2.0, 4.0, 10.0, 35.0, 200.0, 4e4)
+KAPPAS = (0.2, 0.7, 2.0, 4.0, 8.0, 25.0, 200.0, 4e4)
 _MOST_REMOTE = 100.0  # from a start so far from θ, r is close to normal
 _LOG_STARTS = np.linspace(math.log(1e-6), math.log(1e4), 20_001)  # of y0/θ
 

@@ -11,10 +11,11 @@ from jhmc.estimators.calibrated.calibration import Calibration, CriticalValues
 from jhmc.estimators.calibrated.candidates import ThetaCandidates
 from jhmc.estimators.calibrated.roots import Tested
 from jhmc.estimators.calibrated.simulation import Node, simulate_nodes
-from jhmc.theory.intervals import Z95, two_sided
+from jhmc.theory.intervals import two_sided
 
 _SHAPE = (5, len(lattice.KAPPAS), 13)
-_SCORES = (-two_sided(0.99), -Z95, -1.0, 0.0, 1.0, Z95, two_sided(0.99))
+_LEVELS = (0.7, 0.9, 0.95, 0.99)  # others are interpolated
+_SCORES = sorted([0.0, *(sign * two_sided(level) for level in _LEVELS for sign in (-1, 1))])
 # The boundary has one F, and so time for more paths and for the scores that a p-value needs.
 _BOUNDARY_SHAPE, _BOUNDARY_SHIFTS = (1, *_SHAPE[1:]), 4
 _BOUNDARY_SCORES = [k * two_sided(0.9) / 3 for k in range(-5, 7)]
@@ -23,7 +24,7 @@ _BOUNDARY_SCORES = [k * two_sided(0.9) / 3 for k in range(-5, 7)]
 _LONG, _NEAR_BOUNDARY = 20.0, 1.5
 _BRIEF = 1.0  # below this κT a path hardly tells θ, and correcting θ's table only distorts it
 
-_KEPT = 256  # values of |ρ|, at 60 kB each
+_KEPT = 256  # values of |ρ|, at 90 kB each
 _building = threading.Lock()  # so that threads wait for one build, and do not each repeat it
 
 
