@@ -14,9 +14,11 @@ from jhmc.text import wrap
 
 CPU_SECONDS = 100  # a minute on two cores, less the start and the figures
 FEWEST_PATHS = 20
-# Seconds for a fit, and for each of its steps, as measured on an AMD EPYC (Zen 5).
-_OBSERVED, _COMPILED, _NUMPY = (0.03, 2e-5), (0.2, 4e-5), (0.6, 2e-4)
-_A_ROW = 2e-7
+# Seconds for a fit and for each of its steps, and to draw a row. They were measured on an AMD
+# EPYC (Zen 5) at the estimates of real series, which are within a factor of 2 of them.
+_OBSERVED, _COMPILED, _NUMPY = (0.012, 1e-5), (0.08, 1.5e-5), (0.2, 7e-5)
+_A_ROW = 3e-7
+_MOST_STEPS = 40_000  # beyond which the fit sums rows into blocks
 FIVE_MINUTES = 1 / (TRADING_DAYS * 78)  # the usual returns behind a realised variance
 
 
@@ -79,14 +81,13 @@ def study_config(result: Result) -> str:
 
 def _paths(result: Result, parts: int) -> int:
     """From the size of the data and not from a clock, so that the same data give one config."""
-    if result.observations.variance is not None:
-        cost = _OBSERVED
-    else:
-        cost = _COMPILED if compiling.installed() else _NUMPY
     rows = result.usable_steps * parts
-    # Rows within a day are drawn and summed, and only the days are fitted.
-    steps = min(rows, result.years * TRADING_DAYS * 365 / 252)
-    paths = CPU_SECONDS / (cost[0] + cost[1] * steps + _A_ROW * rows)
+    if result.observations.variance is not None:
+        (a_fit, a_step), steps = _OBSERVED, min(rows, _MOST_STEPS)
+    else:  # rows within a day make one step
+        a_fit, a_step = _COMPILED if compiling.installed() else _NUMPY
+        steps = min(rows, round(365 * result.years))
+    paths = CPU_SECONDS / (a_fit + a_step * steps + _A_ROW * rows)
     return max(FEWEST_PATHS, int(float(f"{paths:.2g}")))
 
 
