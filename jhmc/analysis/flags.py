@@ -24,7 +24,7 @@ DOMINATED = Flag(
 GRID = Flag(
     "grid",
     f"The time grid moves this entry: it is over {GRID_MCSES} MCSEs from that of the same "
-    "estimator with no grid (scheme: gridfree).",
+    "estimator in continuous time.",
     "‡",
 )
 GRID_UNCHECKED = Flag(
@@ -34,13 +34,12 @@ GRID_UNCHECKED = Flag(
 )
 INEXACT = Flag(
     "inexact",
-    "This entry includes any error of the method's own scheme and step. Without the keys scheme "
-    "and dt, the observed paths are exact.",
+    "This entry includes any error of the method's scheme and step: the observed paths are not "
+    "exact draws of the model.",
 )
 JUMPS_UNSEEN = Flag(
     "jumps_unseen",
-    "The jumps cannot affect this method: with observe: brownian they drop out. Any other "
-    "observer takes it through the prices.",
+    "The jumps cannot affect this method: it observes the Brownian motions, and not the prices.",
 )
 EARLY = Flag(
     "early",
@@ -49,8 +48,8 @@ EARLY = Flag(
 )
 ASYMPTOTIC = Flag(
     "asymptotic",
-    "This is the asymptotic test, whose true size at a short horizon is not 5%. The test of "
-    "estimator: calibrated has that size.",
+    "This is the asymptotic test, whose true size at a short horizon is not 5%. The calibrated "
+    "estimator's test has that size.",
 )
 INFINITE = Flag(
     "infinite",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from jhmc.analysis.overview import run_html
 from jhmc.analysis.sample import Sample
 from jhmc.analysis.selection import Where, conditions, same
 from jhmc.config.study import show
@@ -41,6 +42,9 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        return run_html(self)
 
     @property
     def folder(self) -> Path:

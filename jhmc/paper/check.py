@@ -12,6 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from PIL import Image
+
 from jhmc.analysis.run import REFERENCE, Run
 from jhmc.errors import InputError
 from jhmc.files import atomically, check_output, copy_file, remove_written, write_text
@@ -102,11 +104,20 @@ def save_reference(
     with TemporaryDirectory() as temporary:
         fresh = Path(temporary)
         _write(fresh, progress, figures=True, **options)
+        for picture in fresh.glob("*.png"):
+            _shrink(picture)
         for name in EXPERIMENTS:
             _replace_run(fresh / name, saved / name)
         for file in sorted(fresh.glob("[!.]*.*")):
             copy_file(file, saved / file.name, overwrite)
     return saved
+
+
+def _shrink(picture: Path) -> None:
+    """The saved outputs live in a repository, where a picture need only be fit for a screen."""
+    with Image.open(picture) as full:
+        small = full.convert("RGB").reduce(2).quantize(32, Image.Quantize.MAXCOVERAGE)
+    small.save(picture, optimize=True)
 
 
 def _replace_run(fresh: Path, folder: Path) -> None:

@@ -16,9 +16,7 @@ from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.walk import Grid, Tick, Walk
 
 
-def from_brownian(
-    grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
-) -> Array:
+def from_brownian(grid: Grid, horizons: Sequence[float], blocks: range, tick: Tick) -> Array:
     """I4 and I5 from W and B, by (3.12). The jumps drop out."""
     walk = Walk(grid, blocks, terms.BROWNIAN, tick)
     out = _sums(walk, horizons)
@@ -26,16 +24,12 @@ def from_brownian(
     if not SCHEMES[grid.scheme].has_dw:
         _infer_w(out, grid.model, walk.Y_0, horizons)
     _add_b(out, grid.model, horizons, grid.seed, blocks)
-    return _with_ito_i3(out, grid.model, walk.Y_0) if ito else out
+    return out
 
 
-def from_prices(
-    grid: Grid, horizons: Sequence[float], ito: bool, blocks: range, tick: Tick
-) -> Array:
+def from_prices(grid: Grid, horizons: Sequence[float], blocks: range, tick: Tick) -> Array:
     """I4 and I5 from price ratios less ΔL, as for Figure 3. The price itself would underflow."""
-    walk = Walk(grid, blocks, terms.PRICES, tick)
-    out = _sums(walk, horizons)
-    return _with_ito_i3(out, grid.model, walk.Y_0) if ito else out
+    return _sums(Walk(grid, blocks, terms.PRICES, tick), horizons)
 
 
 def _sums(walk: Walk, horizons: Sequence[float]) -> Array:
@@ -56,10 +50,6 @@ def from_gridfree(
     out[:, :3] = drawn
     _infer_w(out, model, Y_0, horizons)
     _add_b(out, model, horizons, seed, range(block, block + 1))
-    return _with_ito_i3(out, model, Y_0)
-
-
-def _with_ito_i3(out: Array, model: Model, Y_0: Array | float) -> Array:
     out[:, 3] = ito_i3(model.sigma, Y_0, out[:, 0], out[:, 2])
     return out
 

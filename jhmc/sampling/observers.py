@@ -115,7 +115,7 @@ class Prices(Brownian):
 
     def _integrals(self, sampler: Sampler, blocks: range, tick: Tick) -> Array:
         grid, horizons = grid_of(sampler), sampler.horizons
-        drawn = integrals.from_prices(grid, horizons, False, blocks, tick)
+        drawn = integrals.from_prices(grid, horizons, blocks, tick)
         if not self.noise:
             return drawn
         # Noise is keyed to its path, so I4 and I5 are summed again, one whole path at a time.

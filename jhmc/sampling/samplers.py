@@ -88,7 +88,7 @@ class OnGrid(Sampler):
         return self.grid.steps(self.horizons[-1])
 
     def integrals(self, blocks: range, tick: Tick) -> Array:
-        return integrals.from_brownian(self.grid, self.horizons, False, blocks, tick)
+        return integrals.from_brownian(self.grid, self.horizons, blocks, tick)
 
     def seconds(self, prices: bool) -> float:
         return 1e-9 * nanoseconds(self.grid, prices) * self.steps

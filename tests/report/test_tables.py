@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import jhmc
-from jhmc.analysis.overview import run_html
 from jhmc.report.records import csv_rows
 from jhmc.typeset.words import plain
 from tests.support import GRID, PAPER, config, exported
@@ -245,7 +244,7 @@ def test_a_users_names_stay_text(runs, jhmc_cli):
     for escaped in (r"a\_b \& 5\%", "{[}bold{]}", r"\$x\textasciicircum{}\$", r"\%d\textbackslash"):
         assert escaped in result.render("latex")
     assert r"| \_a\|b |" in result.render("markdown")
-    for html, lead in ((result._repr_html_(), ""), (run_html(run), "method ")):
+    for html, lead in ((result._repr_html_(), ""), (run._repr_html_(), "method ")):
         page = ElementTree.fromstring(html)
         assert {lead + name for name in names} <= {"".join(th.itertext()) for th in page.iter("th")}
         assert not list(page.iter("b"))

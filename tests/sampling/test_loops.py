@@ -11,7 +11,7 @@ from scipy import stats
 
 import jhmc
 from jhmc.model.jumps import Normal
-from jhmc.model.statistics import STATISTICS
+from jhmc.model.statistics import STATISTICS, ito_i3
 from jhmc.sampling import integrals
 from jhmc.sampling.loops.terms import BLOCK, BROWNIAN
 from jhmc.sampling.paths import observe
@@ -56,10 +56,9 @@ def section_6(scheme, m, h, dW, dB, J, dL):
 def test_the_loops_follow_the_papers_recursion(engine, scheme, model):
     h, n, grid = 0.01, 700, Grid(model, JUMPS, scheme, 0.01, 7, engine)
     dW, dB = (h**0.5 * stream(7, role, 1).standard_normal((n, BLOCK)) for role in (Role.W, Role.B))
-    prices, ito = (
-        integrals.from_prices(grid, [3, 7], i, range(1, 2), lambda: None)[1] for i in (0, 1)
-    )
-    brownian = integrals.from_brownian(grid, [3, 7], False, range(1, 2), lambda: None)[1]
+    prices = integrals.from_prices(grid, [3, 7], range(1, 2), lambda: None)[1]
+    ito = ito_i3(model.sigma, model.y0, prices[0], prices[2])
+    brownian = integrals.from_brownian(grid, [3, 7], range(1, 2), lambda: None)[1]
     walk = Walk(grid, range(1, 2), BROWNIAN, lambda: None)
     walk.advance_to(n)
     for p, seen in enumerate(observe(grid, 7, h, range(BLOCK, BLOCK + 5), ["log_S", "J", "L"])):
@@ -68,7 +67,7 @@ def test_the_loops_follow_the_papers_recursion(engine, scheme, model):
         slow = [y, I["I1"], I["I2"], I["I3"], I["I4"], I["I5"]]
         np.testing.assert_allclose(prices[:, p], slow, rtol=1e-8)
         np.testing.assert_allclose(brownian[:4, p], slow[:4], rtol=1e-8)
-        assert ito[3, p] == pytest.approx(math.log(y / model.y0) + model.sigma**2 / 2 * I["I2"])
+        assert ito[p] == pytest.approx(math.log(y / model.y0) + model.sigma**2 / 2 * I["I2"])
         assert seen["log_S"][-1] == pytest.approx(math.log(S))
         _, I, _ = section_6(scheme, model, h, dW[:, p], 0 * dB[:, p], *jumps)
         W = np.array([I["brownian I4"] - model.mu * 7, I["brownian I5"] - model.mu * I["I2"]])
@@ -132,7 +131,7 @@ def test_estimates_stay_finite_when_the_price_underflows():
 def test_memory_does_not_grow_with_the_horizon(source):
     def peak(T):
         tracemalloc.start()
-        source(Grid(SUBCRITICAL, JUMPS, "implicit", 0.2, 1), [T], True, range(2), lambda: None)
+        source(Grid(SUBCRITICAL, JUMPS, "implicit", 0.2, 1), [T], range(2), lambda: None)
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:
