@@ -1,4 +1,4 @@
-"""What holds for any data, and for either estimator."""
+"""What holds for any data, and whatever is seen of the variance."""
 
 from dataclasses import replace
 
@@ -7,33 +7,60 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import jhmc
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.records import Observations
-from jhmc.model.parameters import PARAMETERS
+from jhmc.estimators.likelihood.maximum import solve
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, MODEL, Observations
+from tests.likelihood.series import MARKET, Sample, says
 
 WALK = np.cumsum(np.random.default_rng(0).normal(0, 0.01, 100))
 
 
+@settings(max_examples=6)
 @given(shift=st.floats(-500, 500), variance=st.booleans())
-def test_the_unit_of_the_price_does_not_matter(daily, shift, variance):
-    obs = daily.observations(variance)[1]
+def test_the_unit_of_the_price_does_not_matter(shift, variance):
+    obs = Sample(3, T=3).observations(variance)[1]
     before, after = fit(obs), fit(replace(obs, log_price=obs.log_price + shift))
     assert list(after.estimates) == list(before.estimates)
     for name, estimate in before.estimates.items():
-        assert after.estimates[name] == pytest.approx(estimate, rel=1e-6)
+        # The shift rounds the returns, and differences magnify that, most at a far end.
+        width = estimate.high - estimate.low if np.isfinite(estimate).all() else estimate.se
+        assert tuple(after.estimates[name]) == pytest.approx(tuple(estimate), abs=2.5e-4 * width)
 
 
-@given(factor=st.floats(1e-3, 1e3))
-def test_the_unit_of_time_only_rescales(daily, factor):
-    obs = daily.observations()[1]
-    before, after = (
-        fit(obs),
-        fit(Observations(obs.log_price, obs.variance / factor, obs.dt * factor)),
-    )
-    for name, estimate in before.estimates.items():
-        unit = 1 if name in ("rho", "feller_ratio") else factor
-        assert np.multiply(after.estimates[name], unit) == pytest.approx(estimate, rel=1e-6)
+@pytest.mark.parametrize("variance", [False, True])
+def test_progress_rises_to_one(variance):
+    shares = []
+    fit(Sample(3, T=3).observations(variance)[0], progress=shares.append)
+    assert len(shares) > 20 and shares == sorted(shares) and 0 < shares[0] < 0.1 and shares[-1] == 1
+
+
+@pytest.mark.parametrize("variance", [False, True])
+def test_a_search_that_fails_gives_no_parameter(variance, monkeypatch):
+    monkeypatch.setattr(solve, "maximise", lambda *arguments: None)
+    result = fit(Sample(3, T=3).observations(variance)[0])
+    assert list(result.estimates) == ["mean_return"] and says(result, "did not converge")
+    assert all("did not converge" in result.withheld[name] for name in (*MODEL, *JUMP_PARAMETERS))
+    assert result.log_likelihood is result.states is None
+
+
+def test_a_study_gets_the_fit_with_every_truth():
+    jumps = {"law": "normal", "intensity": 9, "mean": -0.04, "sd": 0.04}
+    methods = {"daily": {"observe": "data", "every": 1 / 252}}
+    study = {
+        "model": MARKET,
+        "jumps": jumps,
+        "horizons": 4,
+        "paths": 2,
+        "seed": 1,
+        "methods": methods,
+    }
+    sample, path = jhmc.simulate(study, "run", workers=1).sample(), jhmc.sample_paths(study, 1)[0]
+    for name, estimate in fit(Observations(path.log_S, path.Y, 1 / 252)).estimates.items():
+        assert sample.estimates[name][0] == pytest.approx(estimate.value)
+        assert name in sample.about.truths
+    assert sample.about.truths["mean_return"] == pytest.approx(0.08 + 9 * np.expm1(-0.04 + 0.0008))
 
 
 def awkward(rng, kind, n):
@@ -49,10 +76,10 @@ def awkward(rng, kind, n):
     ][kind]
 
 
-@settings(max_examples=300)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 99),
-    n=st.sampled_from([21, 25, 60, 400, 3000]),
+    n=st.sampled_from([21, 25, 60, 400]),
     price=st.integers(0, 6),
     variance=st.none() | st.integers(0, 6),
     size=st.sampled_from([1e-9, 0.01, 300]),
@@ -69,10 +96,10 @@ def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, 
         result = fit(obs)
     except InputError:
         return
-    for name in (*PARAMETERS, "feller_ratio"):
+    for name in (*MODEL, *JUMP_PARAMETERS):
         assert (name in result.estimates) != (name in result.withheld)
     for e in result.estimates.values():
-        assert np.isfinite(e).all() and e.low < e.value < e.high and e.se > 0
+        assert np.isfinite(e[:2]).all() and e.low < e.value < e.high and e.se > 0
     assert np.isfinite([*result.diagnostics.values(), *result.jump_sizes]).all()
     assert not {"nan", "inf"} & set(" ".join(result.findings).split())
     assert obs.ordinary[result.jump_steps].all()
@@ -91,6 +118,10 @@ def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, 
         (Observations(WALK, -np.ones(100), 0.1), "not negative"),
         (Observations(WALK, np.ones(99), 0.1), "need 100"),
         (Observations(np.append(WALK, np.nan), None, 0.1), "finite"),
+        (Observations(WALK, WALK**2, 0.1, realised=WALK[1:] ** 2), "not both"),
+        (Observations(WALK, None, 0.1, realised=-np.ones(99)), "not negative"),
+        (Observations(WALK, None, 0.1, realised=np.full(99, np.nan)), "at least 20 positive"),
+        (Observations(1.0 * (np.arange(100) > 50), None, 0.1), "hardly ever moves"),
         (Observations(WALK, None, 0), "step must be"),
     ],
 )

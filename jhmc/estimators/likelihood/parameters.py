@@ -9,7 +9,7 @@ import numpy as np
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, TRADING_DAYS
 from jhmc.model.statistics import Array
 
-NUDGE = 1e-5  # of a coordinate, for derivatives: balances rounding against curvature
+NUDGE = 2e-6  # of a coordinate, for derivatives: balances rounding against curvature
 WEAK = 5.0  # the sd of a penalty that only keeps a flat likelihood's maximum finite
 WALL = 200.0  # the curvature of the penalty beyond a coordinate's limits
 

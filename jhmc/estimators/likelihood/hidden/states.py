@@ -9,7 +9,6 @@ from jhmc.estimators.likelihood.hidden.likelihood import (
 )
 from jhmc.estimators.likelihood.hidden.periods import Prepared
 from jhmc.estimators.likelihood.maximum.search import Maximum
-from jhmc.estimators.likelihood.parameters import Parameters
 from jhmc.estimators.likelihood.records import States
 from jhmc.estimators.likelihood.transition import jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
@@ -21,8 +20,7 @@ def hidden_states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> State
     if (within := prepared.within) is not None:
         chance = -np.expm1(np.bincount(within.period, np.log1p(-within.jumps.probability)))
     seen = ~np.isnan(periods.returns)
-    law = _return_law(top.objective.space.at(top.x[:, None, None]), periods, smoothed)
-    scores = predictive.filtered_scores(periods.returns[seen], smoothed.filtered[:-1][seen], *law)
+    scores = return_scores(top, periods, smoothed)
     by_step = np.full((3, len(seen) + 1), np.nan)
     by_step[:, 1:][:, seen] = chance[seen], *scores
     filtered = smoothed.filtered[ends]
@@ -32,14 +30,16 @@ def hidden_states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> State
     )
 
 
-def _return_law(p: Parameters, periods: Periods, smoothed: Smoothed) -> tuple[Array, Array, Array]:
-    """The weight, mean and variance of each normal in a return's law, for each starting node."""
-    chain, h = smoothed.chain, periods.h
+def return_scores(top: Maximum, periods: Periods, smoothed: Smoothed) -> tuple[Array, Array]:
+    """The log density and the normal score of each return that was seen, given the past."""
+    p, chain, h = top.objective.space.at(top.x[:, None, None]), smoothed.chain, periods.h
     slope = p.rho * np.cos(p.night_angle) * periods.seen
     mean, variance = return_law(p, chain.move, h * periods.seen, slope, 1 - slope**2)
     jumps = jump_terms(p, h, term_count(h))
-    shape = (-1, chain.x.shape[1])
-    return (
+    seen, shape = ~np.isnan(periods.returns), (-1, chain.x.shape[1])
+    return predictive.filtered_scores(
+        periods.returns[seen],
+        smoothed.filtered[:-1][seen],
         np.exp(chain.log_transition + jumps.log_weight).reshape(shape),
         (mean + jumps.mean).reshape(shape),
         (variance + jumps.variance + periods.return_noise).reshape(shape),

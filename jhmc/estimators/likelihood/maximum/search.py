@@ -14,6 +14,8 @@ from jhmc.estimators.likelihood.parameters import Space
 from jhmc.model.statistics import Array
 
 LONGEST_STEP = 1.0  # in any coordinate
+# Differences magnify rounding. On a lattice, numpy's and numba's searches visit the same points.
+LATTICE = 2.0**-26
 PROBE = 0.02  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.01  # log likelihood left to gain before the last Newton step, which takes the rest
 ROUGHEST = 0.5  # the same, for a rough likelihood's maximum: it is then one standard error off
@@ -49,6 +51,7 @@ class Objective(NamedTuple):
 
     def at(self, x: Array, near: Point | None = None, gradient: bool = True) -> Point:
         self.tick()
+        x = np.round(x / LATTICE) * LATTICE
         if not np.all((self.space.low - 1 < x) & (x < self.space.high + 1)):
             return Point(x, -math.inf, x * np.nan, np.empty(0), None)
         found = self.likelihood(self.space, x, gradient, near.layout if near else None)
