@@ -9,7 +9,7 @@ from jhmc import compiling
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.hidden.fit import fit_price_alone
 from jhmc.estimators.likelihood.maximum.intervals import Answers
-from jhmc.estimators.likelihood.maximum.solve import Job
+from jhmc.estimators.likelihood.maximum.solve import Fitting
 from jhmc.estimators.likelihood.observed.fit import fit_with_variance
 from jhmc.estimators.likelihood.records import (
     JUMP_PARAMETERS,
@@ -57,11 +57,13 @@ def fit(
         rate, se = mean_return(steps.returns, obs.dt)
         answers.give("mean_return", rate, se, rate - Z95 * se, rate + Z95 * se)
         if obs.variance is None:
-            job = Job(compiling.available() if compiled is None else compiled, states, progress)
-            result = fit_price_alone(obs, steps, answers, job)
+            fitting = Fitting(
+                compiling.available() if compiled is None else compiled, states, progress
+            )
+            result = fit_price_alone(obs, steps, answers, fitting)
         else:
             result = fit_with_variance(
-                obs, obs.variance, steps, answers, Job(False, states, progress)
+                obs, obs.variance, steps, answers, Fitting(False, states, progress)
             )
     if not answers.estimates:
         raise InputError("nothing can be estimated from these data; check their columns and units")

@@ -30,13 +30,17 @@ from jhmc.estimators.likelihood.transition import feller_ratio
 MOST_NEAR_ZERO = 0.25
 
 
-def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solve.Job) -> Fit:
-    prepared = prepare(obs, steps, job)
-    periods, within = prepared.periods, prepared.within
-    rough, likelihood = (HiddenLikelihood(periods, job.compiled, each) for each in (ROUGH, FINE))
-    top = solve.solve(job.objective(rough, hidden_space(periods, jumps=within is None)))
+def fit_price_alone(
+    obs: Observations, steps: Steps, answers: Answers, fitting: solve.Fitting
+) -> Fit:
+    given = prepare(obs, steps, fitting)
+    periods, within = given.periods, given.within
+    rough, likelihood = (
+        HiddenLikelihood(periods, fitting.compiled, each) for each in (ROUGH, FINE)
+    )
+    top = solve.solve(fitting.objective(rough, hidden_space(periods, jumps=within is None)))
     top = top and refine(top, likelihood)
-    diagnostics = {"years": steps.n * obs.dt, **prepared.diagnostics}
+    diagnostics = {"years": steps.n * obs.dt, **given.diagnostics}
     nothing = np.empty(0, dtype=np.intp)
     fit = Fit({}, {}, nothing, np.empty(0), nothing, {}, diagnostics)
     if top is None:
@@ -51,12 +55,12 @@ def fit_price_alone(obs: Observations, steps: Steps, answers: Answers, job: solv
         diagnostics |= {"realised_scale": p.scale**-2, "realised_noise": p.reading_noise}
     log_likelihood = smoothed.log_likelihood
     if within is None:
-        fit = with_jumps(fit, top, prepared, smoothed, steps, answers)
+        fit = with_jumps(fit, top, given, smoothed, steps, answers)
     else:
-        fit, p = with_jumps_within(fit, top, prepared, steps, answers)
+        fit, p = with_jumps_within(fit, top, given, steps, answers)
         log_likelihood += fit.no_jumps.statistic / 2 if fit.no_jumps else 0
-    if job.states:
-        states = hidden_states(top, prepared, smoothed)
+    if fitting.states:
+        states = hidden_states(top, given, smoothed)
         volatility = solve.expected_volatility(p, states.variance[-1])
         fit = replace(fit, states=states, expected_volatility=volatility)
         if periods.realised is None and periods.nights is None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaln, ndtr, stdtr
 
 from jhmc.estimators.likelihood.maximum.search import Evaluation, Maximum
-from jhmc.estimators.likelihood.maximum.solve import Job, comparison, solve
+from jhmc.estimators.likelihood.maximum.solve import Fitting, comparison, solve
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters, Space, jump_coordinates
 from jhmc.estimators.likelihood.records import NoJumps
 from jhmc.estimators.likelihood.steps import neighbours_variance, rough_variance
@@ -65,7 +65,7 @@ class JumpLikelihood:
         )
 
 
-def find_jumps(returns: Array, pattern: Array, h: float, daily: int, job: Job) -> Jumps:
+def find_jumps(returns: Array, pattern: Array, h: float, daily: int, fitting: Fitting) -> Jumps:
     """`pattern` is each return's usual share of variance, and `daily` their number in a day."""
     # About a day on each side balances sampling noise against the variance's own moves.
     reach = max(25, daily)
@@ -80,7 +80,9 @@ def find_jumps(returns: Array, pattern: Array, h: float, daily: int, job: Job) -
     count, mean, size = jump_coordinates(
         variance.mean() / h, 10 * h, h * daily, years, returns[large]
     )
-    top = solve(job.objective(likelihood, Space([count, mean, size._replace(low=-8, spread=1.5)])))
+    top = solve(
+        fitting.objective(likelihood, Space([count, mean, size._replace(low=-8, spread=1.5)]))
+    )
     probability = 1.0 * large
     if top is None:
         return Jumps(None, None, probability, variance)

@@ -10,7 +10,7 @@ from jhmc.estimators.likelihood.calendar import largest_steps
 from jhmc.estimators.likelihood.hidden.likelihood import (
     Smoothed,
 )
-from jhmc.estimators.likelihood.hidden.periods import Prepared
+from jhmc.estimators.likelihood.hidden.periods import FilterInput
 from jhmc.estimators.likelihood.maximum import solve
 from jhmc.estimators.likelihood.maximum.intervals import Answers
 from jhmc.estimators.likelihood.maximum.search import Maximum
@@ -39,15 +39,15 @@ def _unseen_jumps(top: Maximum, time: float) -> float:
 
 
 def with_jumps(
-    fit: Fit, top: Maximum, prepared: Prepared, smoothed: Smoothed, steps: Steps, answers: Answers
+    fit: Fit, top: Maximum, given: FilterInput, smoothed: Smoothed, steps: Steps, answers: Answers
 ) -> Fit:
     """Add the jumps, where they are part of the filter."""
-    no_jumps = solve.give_jumps_of_steps(answers, top, prepared.periods.h)
-    p, h = top.objective.space.at(top.x), prepared.periods.h
-    seen = ~np.isnan(prepared.periods.returns)
+    no_jumps = solve.give_jumps_of_steps(answers, top, given.periods.h)
+    p, h = top.objective.space.at(top.x), given.periods.h
+    seen = ~np.isnan(given.periods.returns)
     y = smoothed.variance
     variance = (h * (y[1:] + y[:-1]) / 2)[seen]
-    r = prepared.periods.returns[seen] - p.mu * h + variance / 2
+    r = given.periods.returns[seen] - p.mu * h + variance / 2
     chance = smoothed.jump_probability[seen]
 
     squares = (1 - chance) * r * r + chance * variance
@@ -58,10 +58,10 @@ def with_jumps(
 
     jumped = (chance > 0.5) & no_jumps.rejected
     at = np.flatnonzero(jumped)
-    residuals = steps.spread((r / np.sqrt(variance))[~jumped], prepared.first[~jumped])
+    residuals = steps.spread((r / np.sqrt(variance))[~jumped], given.first[~jumped])
     return replace(
         fit,
-        jump_steps=steps.numbers[largest_steps(steps.returns, prepared.first, at)],
+        jump_steps=steps.numbers[largest_steps(steps.returns, given.first, at)],
         jump_sizes=solve.jump_size(p, r[at], variance[at]),
         residuals={"price": residuals},
         no_jumps=no_jumps,
@@ -69,10 +69,10 @@ def with_jumps(
 
 
 def with_jumps_within(
-    fit: Fit, top: Maximum, prepared: Prepared, steps: Steps, answers: Answers
+    fit: Fit, top: Maximum, given: FilterInput, steps: Steps, answers: Answers
 ) -> tuple[Fit, Parameters]:
     """Add the jumps, where intraday returns showed them."""
-    within, p = prepared.within, top.objective.space.at(top.x)
+    within, p = given.within, top.objective.space.at(top.x)
     assert within is not None
     _give_mean_variance(answers, *within.mean_variance)
     jumps = within.jumps

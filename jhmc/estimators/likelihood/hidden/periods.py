@@ -9,7 +9,7 @@ from jhmc.errors import InputError
 from jhmc.estimators.likelihood import calendar
 from jhmc.estimators.likelihood.hidden.intraday_jumps import Jumps, find_jumps
 from jhmc.estimators.likelihood.hidden.likelihood import Periods
-from jhmc.estimators.likelihood.maximum.solve import Job
+from jhmc.estimators.likelihood.maximum.solve import Fitting
 from jhmc.estimators.likelihood.records import Index, Observations
 from jhmc.estimators.likelihood.steps import Steps, past_mean, time_of_day, variance_ratio
 from jhmc.model.statistics import Array
@@ -31,7 +31,7 @@ class WithinDays(NamedTuple):
     mean_variance: tuple[float, float]  # a year's, and its standard error
 
 
-class Prepared(NamedTuple):
+class FilterInput(NamedTuple):
     periods: Periods
     rows: Index  # that have a state
     ends: Index  # for each of those rows, how many periods have passed
@@ -40,17 +40,17 @@ class Prepared(NamedTuple):
     within: WithinDays | None = None
 
 
-def prepare(obs: Observations, steps: Steps, job: Job) -> Prepared:
+def prepare(obs: Observations, steps: Steps, fitting: Fitting) -> FilterInput:
     if obs.realised is None:
         days = calendar.days(obs, steps, FEWEST_PERIODS)
         if days.length >= FEWEST_RETURNS:
-            return _with_readings(obs, steps, days, job)
+            return _with_readings(obs, steps, days, fitting)
         if days.length > 1 and days.position is steps.clock:
             return _summed(obs, steps, days)
     return _row_by_row(obs, steps)
 
 
-def _row_by_row(obs: Observations, steps: Steps) -> Prepared:
+def _row_by_row(obs: Observations, steps: Steps) -> FilterInput:
     # A gap's length is not known, but it is at least two steps.
     lengths = np.full(steps.total, 2)
     lengths[steps.numbers] = 1
@@ -73,7 +73,7 @@ def _row_by_row(obs: Observations, steps: Steps) -> Prepared:
             )
         usual = np.exp(past_mean(np.log(realised), 0.7))
         periods = replace(periods, realised=realised, excess=np.log1p(periods.returns**2 / usual))
-    return Prepared(
+    return FilterInput(
         periods, np.arange(steps.total + 1), ends, np.arange(steps.n), _ratio(steps.returns)
     )
 
@@ -82,7 +82,7 @@ def _ratio(returns: Array) -> dict[str, float]:
     return dict(zip(("variance_ratio", "variance_ratio_se"), variance_ratio(returns), strict=True))
 
 
-def _summed(obs: Observations, steps: Steps, days: calendar.Calendar) -> Prepared:
+def _summed(obs: Observations, steps: Steps, days: calendar.Calendar) -> FilterInput:
     """Days of a few steps each: only their returns."""
     share = np.bincount(days.period, time_of_day(steps.returns, days.position)) / days.length
     returns = np.bincount(days.period, steps.returns) / np.sqrt(share)
@@ -90,7 +90,9 @@ def _summed(obs: Observations, steps: Steps, days: calendar.Calendar) -> Prepare
     return _by_day(periods, steps, days, returns**2, _ratio(returns))
 
 
-def _with_readings(obs: Observations, steps: Steps, days: calendar.Calendar, job: Job) -> Prepared:
+def _with_readings(
+    obs: Observations, steps: Steps, days: calendar.Calendar, fitting: Fitting
+) -> FilterInput:
     """Each day's return without its jumps, and its realised variance."""
     merged = -(-days.length // MOST_BARS)
     first = np.flatnonzero(days.opens | (np.diff(days.position // merged, prepend=-1) != 0))
@@ -101,7 +103,7 @@ def _with_readings(obs: Observations, steps: Steps, days: calendar.Calendar, job
         pattern *= time_of_day(bars / np.sqrt(pattern), steps.clock[first] // merged)
     pattern *= steps.n / merged / pattern.sum()
     h, daily = days.length * obs.dt, days.length / merged
-    jumps = find_jumps(bars, pattern, merged * obs.dt, round(daily), job)
+    jumps = find_jumps(bars, pattern, merged * obs.dt, round(daily), fitting)
 
     # Each bar counts as far as it is likely to be diffusion.
     calm = 1 - jumps.probability
@@ -135,8 +137,8 @@ def _with_readings(obs: Observations, steps: Steps, days: calendar.Calendar, job
     level = (r @ bars / seen.sum()) / inflation - noise
     error = np.hypot(np.sqrt(2 / 3 * (calm * bars**4).sum()) / seen.sum(), noise_error)
     diagnostics = _ratio(r) | {"noise_share": 1 - level * seen.sum() / (r @ bars)}
-    prepared = _by_day(periods, steps, days, realised, diagnostics)
-    return prepared._replace(within=WithinDays(jumps, bars, first, day, (level / h, error / h)))
+    given = _by_day(periods, steps, days, realised, diagnostics)
+    return given._replace(within=WithinDays(jumps, bars, first, day, (level / h, error / h)))
 
 
 def _noise(
@@ -169,7 +171,7 @@ def _by_day(
     days: calendar.Calendar,
     sizes: Array,
     diagnostics: dict[str, float],
-) -> Prepared:
+) -> FilterInput:
     """Add the nights, given each day's `sizes`, which go with its variance."""
     first = np.flatnonzero(days.opens)
     if days.nights is not None:
@@ -179,7 +181,7 @@ def _by_day(
         day_variance = np.nanmean(sizes) - periods.noise
         diagnostics["overnight_share"] = night_variance / (night_variance + day_variance)
     rows = np.append(0, steps.numbers[np.append(first[1:], steps.n) - 1] + 1)
-    return Prepared(
+    return FilterInput(
         periods, rows, np.arange(len(rows)), first[~np.isnan(periods.returns)], diagnostics
     )
 

@@ -7,17 +7,17 @@ from jhmc.estimators.likelihood.hidden.likelihood import (
     Periods,
     Smoothed,
 )
-from jhmc.estimators.likelihood.hidden.periods import Prepared
+from jhmc.estimators.likelihood.hidden.periods import FilterInput
 from jhmc.estimators.likelihood.maximum.search import Maximum
 from jhmc.estimators.likelihood.records import States
 from jhmc.estimators.likelihood.transition import jump_terms, return_law, term_count
 from jhmc.model.statistics import Array
 
 
-def hidden_states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> States:
-    periods, x, ends = prepared.periods, smoothed.chain.x[0], prepared.ends
+def hidden_states(top: Maximum, given: FilterInput, smoothed: Smoothed) -> States:
+    periods, x, ends = given.periods, smoothed.chain.x[0], given.ends
     chance = smoothed.jump_probability
-    if (within := prepared.within) is not None:
+    if (within := given.within) is not None:
         chance = -np.expm1(np.bincount(within.period, np.log1p(-within.jumps.probability)))
     seen = ~np.isnan(periods.returns)
     scores = return_scores(top, periods, smoothed)
@@ -26,7 +26,7 @@ def hidden_states(top: Maximum, prepared: Prepared, smoothed: Smoothed) -> State
     filtered = smoothed.filtered[ends]
     low, high = predictive.band(x, filtered)
     return States(
-        prepared.rows, filtered @ x**2, low, high, smoothed.variance[ends], *by_step[:, ends]
+        given.rows, filtered @ x**2, low, high, smoothed.variance[ends], *by_step[:, ends]
     )
 
 

@@ -30,7 +30,7 @@ USUAL_EVALUATIONS = 40  # in a whole fit
 
 
 @dataclass
-class Job:
+class Fitting:
     """How a fit is to be run."""
 
     compiled: bool

@@ -47,7 +47,7 @@ class VarianceFit(NamedTuple):
     diagnostics: dict[str, float]
 
 
-def _fit_variance(data: Transitions, line: Regression, job: solve.Job) -> VarianceFit:
+def _fit_variance(data: Transitions, line: Regression, fitting: solve.Fitting) -> VarianceFit:
     """By its exact law or, if the data rule that out, by its first two moments."""
     n, floor = len(data.y), FLOOR * line.sigma**2 * data.mean_h
     rounded, ends = np.zeros(n, dtype=bool), np.append(data.y, data.y_next)
@@ -55,18 +55,18 @@ def _fit_variance(data: Transitions, line: Regression, job: solve.Job) -> Varian
         floor, rounded = least / 2, np.minimum(data.y, data.y_next) < 2.5 * least
     diagnostics = checks.of_variance(data, line, floor)
     space = Space(variance_coordinates(line.theta, line.kappa, line.sigma, data.mean_h, n))
-    top = solve.solve(job.objective(ObservedLikelihood(data, floor, None), space))
+    top = solve.solve(fitting.objective(ObservedLikelihood(data, floor, None), space))
     # Where the variance is mostly near 0, the regression's σ can be far too low.
     leaps = line.leaps(max(line.sigma, space.at(top.x).sigma if top else 0))
     misfit = None
     if top is None or leaps.any() or rounded.any() or findings.variance_misfit(diagnostics, n):
         misfit = Misfit(line.level, line.z * line.sigma)
-        top = solve.solve(job.objective(ObservedLikelihood(data, floor, None, misfit), space))
+        top = solve.solve(fitting.objective(ObservedLikelihood(data, floor, None, misfit), space))
     return VarianceFit(top, floor, misfit, leaps, rounded, diagnostics)
 
 
 def fit_with_variance(
-    obs: Observations, variance: Array, steps: Steps, answers: Answers, job: solve.Job
+    obs: Observations, variance: Array, steps: Steps, answers: Answers, fitting: solve.Fitting
 ) -> Fit:
     merged = merge(obs, variance, steps)
     data = merged.data
@@ -76,7 +76,7 @@ def fit_with_variance(
             "it out to estimate from the price alone"
         )
     line, n = regress(data), len(data.y)
-    alone, floor, misfit, leaps, rounded, diagnostics = _fit_variance(data, line, job)
+    alone, floor, misfit, leaps, rounded, diagnostics = _fit_variance(data, line, fitting)
     diagnostics["years"] = steps.n * obs.dt
     moves = steps.of(np.diff(variance))
     at = steps.numbers[calendar.largest_steps(moves, merged.first, np.flatnonzero(leaps))]
@@ -90,7 +90,7 @@ def fit_with_variance(
         solve.give_variance(answers, alone, ALONE)
         priced, joint = joint_space(data, leaps | rounded, alone, misfit)
         likelihood = ObservedLikelihood(data, floor, priced, misfit)
-        top = solve.solve(job.objective(likelihood, joint))
+        top = solve.solve(fitting.objective(likelihood, joint))
     if alone is None or top is None:
         answers.withhold(findings.NOT_CONVERGED, *MODEL, *JUMP_PARAMETERS)
         diagnostics |= checks.alignment(data.returns / np.sqrt(line.level), line.z)
@@ -119,7 +119,7 @@ def fit_with_variance(
         log_likelihood=top.log_likelihood,
         no_jumps=no_jumps,
     )
-    if job.states:
+    if fitting.states:
         states = _states(p, terms, chance, variance, merged, steps)
         volatility = solve.expected_volatility(p, variance[-1], p.scale)
         fit = replace(fit, states=states, expected_volatility=volatility)
