@@ -38,6 +38,8 @@ class Outcomes:
         self.outputs: dict[str, None] = {}
         self.reasons: dict[str, int] = {}
         self.first_error: BaseException | None = None
+        self._options: dict[str, Any] = job.method.options or {}
+        self._may_change_options = any(isinstance(v, list | dict) for v in self._options.values())
         self._takes_rng = takes_rng(job.estimator)
         self._known = job.method.known(job.model, job.model.y0)
         self._turn = nullcontext() if is_built_in(job.estimator.function) else _one_at_a_time
@@ -123,12 +125,9 @@ class Outcomes:
         self._keep((h, place[kept]), result, {k: values[kept] for k, values in columns.items()})
 
     def _call(self, x: Any, known: Any, path: int) -> Any:
-        # A copy, since the function may change a list or a mapping among them.
-        options: dict[str, Any] = (
-            deepcopy(self.job.method.options) if self.job.method.options else {}
-        )
+        options = deepcopy(self._options) if self._may_change_options else self._options
         if self._takes_rng:
-            options[RNG] = stream(self.job.seed, Role.ESTIMATOR, path)
+            options = options | {RNG: stream(self.job.seed, Role.ESTIMATOR, path)}
         with self._turn:
             result = self.estimator.function(x, known, **options)
         return result._asdict() if isinstance(result, Drift) else result  # as `jhmc.mle` gives

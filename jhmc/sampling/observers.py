@@ -24,6 +24,8 @@ from jhmc.sampling.walk import Grid, Tick
 Recorded = tuple[range, Any]  # some paths, and what was kept of them
 View = tuple[Any, Any, Any]  # at one horizon: x, the Y_0 of its paths, and their `Status`
 
+_TOGETHER = 4000  # paths of statistics in a view; with fewer, numpy's own overhead shows
+
 
 @dataclass(frozen=True)
 class Observer(ABC):
@@ -87,9 +89,13 @@ class Brownian(Observer):
 
     def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[Recorded]:
         block = sampler.block
-        for blocks, _ in batches(paths, block, sampler.batch):
+        for blocks, _ in batches(paths, block, max(sampler.batch, _TOGETHER)):
             covered = range(blocks.start * block, blocks.stop * block)
-            yield covered, (self._integrals(sampler, blocks, tick), sampler.starts(blocks))
+            drawn = [
+                self._integrals(sampler, some, tick)
+                for some, _ in batches(covered, block, sampler.batch)
+            ]
+            yield covered, (np.concatenate(drawn, axis=-1), sampler.starts(blocks))
 
     def _integrals(self, sampler: Sampler, blocks: range, tick: Tick) -> Array:
         return sampler.integrals(blocks, tick)
