@@ -89,7 +89,7 @@ def test_a_configs_name_may_be_in_latin_1(jhmc_cli):
         assert jhmc_cli("simulate", f"{name}.yaml")[0] == 0
     assert list(Path("results", name).glob("*.png"))
     for format in ("text", "csv", "json", "markdown", "latex"):
-        status, out, _ = jhmc_cli("table", "--format", format)
+        status, out, _ = jhmc_cli("table", "--format", format, "--rows", "run")
         assert (status, "tude" in out) == (0, True)
     assert jhmc_cli("plot", "--out", "plots", "--format", "svg")[0] == 0
 

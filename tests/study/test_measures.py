@@ -86,10 +86,10 @@ def test_failed_paths_are_counted_at_each_horizon(jhmc_cli):
     assert 0 == n["euler", 300] < n["euler", 2] < n["paper", 2] == n["paper", 300] == 400
     text = " ".join(str(jhmc.table(run, "all")).split())
     assert "0 of 400" in text
-    assert "reached Y ≤ 0. Measures are over the n surviving paths" in text
+    assert "reached Y ≤ 0. Only the survivors count" in text
     for kind in ("histogram", "qq", "scatter", "rmse", "coverage"):
         figure = jhmc.plot(run, kind, format="svg")[-1].read_text(encoding="utf-8")
-        assert "400 of 400 paths" in figure
+        assert "0 of 400" in figure
 
     only = ["--set", "methods={euler: {scheme: truncated, dt: 0.1}}", "--set", "paths=50"]
     status, _, error = jhmc_cli("simulate", "critical", *only)
