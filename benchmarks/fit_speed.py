@@ -24,7 +24,7 @@ def garch(log_price: np.ndarray) -> object:
     return arch_model(100 * np.diff(log_price), p=1, o=1, q=1, dist="t").fit(disp="off").std_err
 
 
-def simulated(years: int, paths: int) -> list[jhmc.SamplePath]:
+def simulated(years: int, paths: int):
     methods = {"daily": {"observe": "data", "every": DAY}}
     return jhmc.sample_paths("market", paths, overrides={"horizons": [years], "methods": methods})
 

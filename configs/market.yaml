@@ -6,7 +6,10 @@ paths: 400
 seed: 1
 measures: [bias, rmse, coverage]
 
+# With one scheme and one dt, all three see the same paths.
 methods:
-  prices: {dt: 1/252/16, observe: prices}          # the MLE, which knows σ, ρ and the true jumps
-  data: {observe: data, every: 1/252}              # price and variance
-  price_only: {observe: price_only, every: 1/252}  # the same paths, without the variance
+  # The MLE, which sees every step and knows σ, ρ and the true jumps.
+  prices: {scheme: chi2, dt: 1/252/16, observe: prices}
+  # The likelihood of each day's price and variance, and of its price alone.
+  data: {scheme: chi2, dt: 1/252/16, observe: data, every: 1/252}
+  price_only: {scheme: chi2, dt: 1/252/16, observe: price_only, every: 1/252}

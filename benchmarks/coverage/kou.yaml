@@ -2,7 +2,7 @@
 model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7}
 jumps: {law: kou, intensity: 5, p_up: 0.4, mean_up: 0.05, mean_down: 0.05}
 horizons: [20]
-paths: 500
+paths: 400
 seed: 1
 measures: [bias, sd, rmse, coverage, no_estimate]
 methods:

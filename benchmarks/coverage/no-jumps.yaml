@@ -1,7 +1,7 @@
 # No jumps, so that their three parameters are not identified.
 model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7}
 horizons: [20]
-paths: 500
+paths: 400
 seed: 1
 measures: [bias, sd, rmse, coverage, no_estimate]
 methods:

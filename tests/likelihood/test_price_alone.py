@@ -132,3 +132,10 @@ def test_real_prices(name, others):
         assert abs(result.estimates[key].value - value) < se, key
     assert result.no_jumps.rejected == (name == "wti")
     assert says(result, "quote mean_return") == (name == "sp500")
+
+
+def test_jumps_that_only_the_penalty_keeps_from_shrinking_get_no_sizes():
+    price = pytest.importorskip("arch.data.nasdaq").load()["Adj Close"].to_numpy()
+    result = fit(Observations(np.log(price), None, 1 / 252), states=False)
+    assert result.no_jumps.rejected and set(FIVE) <= set(result.estimates)
+    assert all("no larger than" in result.withheld[name] for name in JUMP_PARAMETERS)

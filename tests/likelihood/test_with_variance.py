@@ -132,6 +132,16 @@ def test_a_variance_jump_gets_no_price_jump_and_spares_rho():
     assert off([result], "rho", -0.7) < 4
 
 
+def test_the_log_likelihood_of_a_misfit_is_still_a_density():
+    obs = daily()
+    Y = obs.variance.copy()
+    Y[-1] += 0.05
+    before, after = fit(obs, states=False), fit(replace(obs, variance=Y), states=False)
+    assert len(after.variance_jump_steps) == 1
+    # One leap, and a normal law for the exact one, cost little. A stray term would add 0.4 a step.
+    assert -0.1 < (after.log_likelihood - before.log_likelihood) / len(Y) < 0
+
+
 def test_sp500_and_vix():
     sp500, vix = (pytest.importorskip(f"arch.data.{name}").load() for name in ("sp500", "vix"))
     rows = sp500.join(vix, how="inner").dropna()

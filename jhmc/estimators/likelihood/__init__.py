@@ -1,1 +1,1 @@
-"""Estimators for prices, with or without the variance, seen at discrete times."""
+"""The likelihood of prices seen at discrete times, with or without their variance."""

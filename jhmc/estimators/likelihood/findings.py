@@ -23,6 +23,10 @@ NEAR_ZERO = (
 )
 TOO_COARSE = "the rows are too far apart to tell jumps from the variance's own moves"
 NO_JUMPS = "the data show no jumps, since the model without them fits about as well"
+TOO_SMALL = (
+    "the jumps that fit best are no larger than an ordinary day's move, so that few of them "
+    "cannot be told from many smaller ones"
+)
 NOT_CONVERGED = "the search for the likelihood's maximum did not converge"
 FAILED = (
     "The search for the likelihood's maximum did not converge, so the model's parameters are not "
@@ -158,7 +162,8 @@ def price_alone(fit: Fit, answers: Answers) -> Iterator[str]:
             f"μ and the jumps do not add up to mean_return (z = {z:.1f}; chance does this in 1 "
             "series of 100). The price's drift seems to depend on the variance, as with a risk "
             "premium. The model has no such term, and its μ mostly reflects calm times: quote "
-            "mean_return as the expected return."
+            "mean_return as the expected return. Through ρ this moves θ too; compare it with "
+            "mean_variance."
         )
     if not 0.5 < (scale := d.get("realised_scale", 1)) < 1.25:
         yield (

@@ -7,9 +7,7 @@ import numpy as np
 
 from jhmc.estimators.likelihood import findings
 from jhmc.estimators.likelihood.calendar import largest_steps
-from jhmc.estimators.likelihood.hidden.likelihood import (
-    Smoothed,
-)
+from jhmc.estimators.likelihood.hidden.likelihood import Smoothed
 from jhmc.estimators.likelihood.hidden.periods import FilterInput
 from jhmc.estimators.likelihood.maximum import solve
 from jhmc.estimators.likelihood.maximum.intervals import Answers

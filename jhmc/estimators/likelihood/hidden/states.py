@@ -3,10 +3,7 @@
 import numpy as np
 
 from jhmc.estimators.likelihood import predictive
-from jhmc.estimators.likelihood.hidden.likelihood import (
-    Periods,
-    Smoothed,
-)
+from jhmc.estimators.likelihood.hidden.likelihood import Periods, Smoothed
 from jhmc.estimators.likelihood.hidden.periods import FilterInput
 from jhmc.estimators.likelihood.maximum.search import Maximum
 from jhmc.estimators.likelihood.records import States

@@ -26,6 +26,7 @@ OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 # The relative variance of ∫Y dt given a step's ends, above which a return's own skew passes for
 # jumps. An index has 0.03 in a month, and 0.08 in a quarter.
 COARSE = 0.07
+CROWDED = 0.05  # a cost of `Crowd` at which it, and not the data, sets the jumps' parameters
 USUAL_EVALUATIONS = 40  # in a whole fit
 
 
@@ -90,6 +91,9 @@ def comparison(with_jumps: float, without: float) -> NoJumps:
 def give_jumps(answers: Answers, top: Maximum, no_jumps: NoJumps) -> None:
     if not no_jumps.rejected:
         answers.withhold(findings.NO_JUMPS, *JUMP_PARAMETERS)
+    space = top.objective.space
+    if space.crowd is not None and space.crowd.cost(space.at(top.x)) > CROWDED:
+        answers.withhold(findings.TOO_SMALL, *JUMP_PARAMETERS)
     for name in JUMP_PARAMETERS:
         answers.give_parameter(top, name)
 

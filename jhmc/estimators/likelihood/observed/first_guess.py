@@ -13,9 +13,7 @@ from jhmc.estimators.likelihood.parameters import (
     jump_coordinates,
     jump_day,
 )
-from jhmc.estimators.likelihood.records import (
-    Mask,
-)
+from jhmc.estimators.likelihood.records import Mask
 from jhmc.estimators.likelihood.steps import typical_size
 from jhmc.estimators.likelihood.transition import move
 

@@ -15,11 +15,7 @@ from jhmc.estimators.likelihood.observed.first_guess import joint_space
 from jhmc.estimators.likelihood.observed.likelihood import Misfit, ObservedLikelihood, Transitions
 from jhmc.estimators.likelihood.observed.merging import Merged, merge
 from jhmc.estimators.likelihood.observed.regression import Regression, regress
-from jhmc.estimators.likelihood.parameters import (
-    Parameters,
-    Space,
-    variance_coordinates,
-)
+from jhmc.estimators.likelihood.parameters import Parameters, Space, variance_coordinates
 from jhmc.estimators.likelihood.records import (
     JUMP_PARAMETERS,
     MODEL,
@@ -112,12 +108,13 @@ def fit_with_variance(
         # A price that merely failed to follow a wild variance did not jump.
         jumped &= np.abs(q) > np.abs(line.z)
     at = np.flatnonzero(jumped)
+    extra = 0.0 if misfit is None else float(likelihood.calm_part(p).sum())
     fit = replace(
         fit,
         jump_steps=steps.numbers[calendar.largest_steps(steps.returns, merged.first, at)],
         jump_sizes=solve.jump_size(p, mix.error[0, at], mix.variance[0, at]),
-        log_likelihood=top.log_likelihood,
-        no_jumps=no_jumps,
+        log_likelihood=top.log_likelihood - extra,
+        no_jumps=no_jumps._replace(log_likelihood=no_jumps.log_likelihood - extra),
     )
     if fitting.states:
         states = _states(p, terms, chance, variance, merged, steps)

@@ -92,9 +92,7 @@ class ObservedLikelihood:
                 total = by.sum(axis=1, keepdims=True) if values.shape[2] == 1 else by
                 change += ((values[1:] - values[0]) * total).sum(axis=(1, 2))
             if self.misfit is not None:
-                # One more estimating equation, so that ρ's error allows for that of calm_sigma.
-                squares = self.misfit.standardised**2 / p.calm_sigma**2
-                calm = -(squares / 2 + np.log(p.calm_sigma)) * self.priced
+                calm = self.calm_part(p)
                 steps = steps + calm[0]
                 change += (calm[1:] - calm[0]).sum(axis=1)
         return Evaluation(steps, change / NUDGE if gradient else None)
@@ -103,6 +101,12 @@ class ObservedLikelihood:
         """At a single row of parameters."""
         mean, variance, jumps = self._laws(p, move(p, self.x, self.x_next, self.h))
         return self._mixture(mean[0], variance[0], jumps), jumps
+
+    def calm_part(self, p: Parameters) -> Array:
+        """No density, but one more estimating equation: ρ's error must allow for calm_sigma's."""
+        assert self.misfit is not None
+        squares = self.misfit.standardised**2 / p.calm_sigma**2
+        return np.asarray(-(squares / 2 + np.log(p.calm_sigma)) * self.priced)
 
     def _variance_part(self, p: Parameters, m: Move) -> Array:
         if self.misfit is not None:

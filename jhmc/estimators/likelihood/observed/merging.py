@@ -6,10 +6,7 @@ import numpy as np
 
 from jhmc.estimators.likelihood import calendar
 from jhmc.estimators.likelihood.observed.likelihood import Transitions
-from jhmc.estimators.likelihood.records import (
-    Index,
-    Observations,
-)
+from jhmc.estimators.likelihood.records import Index, Observations
 from jhmc.estimators.likelihood.steps import Steps, time_of_day, variance_ratio
 from jhmc.model.statistics import Array
 

@@ -1,0 +1,8 @@
+# 78 rows a day, without jumps or noise.
+model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7}
+horizons: [20]
+paths: 400
+seed: 1
+measures: [bias, sd, rmse, coverage, no_estimate]
+methods:
+  price_only: {observe: price_only, every: 1/252/78}
