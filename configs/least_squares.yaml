@@ -2,7 +2,7 @@
 #   jhmc simulate configs/least_squares.yaml --plugin configs/least_squares.py
 #   jhmc table least_squares --measures bias,rmse --versus mle
 model: {theta: 0.04, kappa: 4, mu: 0.08, sigma: 0.4, rho: -0.7, y0: stationary}
-horizons: [5, 20]
+horizons: [10, 20, 40]
 paths: 2000
 seed: 1
 measures: [bias, rmse, coverage]
