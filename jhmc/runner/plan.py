@@ -121,14 +121,18 @@ def kind(job: Job) -> str:
     return digest([*code, job.jumps and job.jumps.law])
 
 
-def with_trials(works: list[Work], every_estimator: bool = False) -> list[Work]:
-    """Try, and time, each kind of job whose estimator does not say what it costs."""
+def with_trials(works: list[Work], every_series: bool = False) -> list[Work]:
+    """Try, and time, each kind of job whose estimator does not say what it costs.
+
+    `every_series` times an estimator of series even so, since its cost depends on the model.
+    """
     a_row: dict[str, float] = {}
     tried = []
     for work in works:
         timed = {}
         for key, job in work.jobs.items():
-            if job.estimator.recomputed or (job.estimator.seconds and not every_estimator):
+            even_so = every_series and job.observer.gives == "series"
+            if job.estimator.recomputed or (job.estimator.seconds and not even_so):
                 continue
             rows = sum(map(job.observer.rows, job.horizons))
             if kind(job) not in a_row:

@@ -72,7 +72,7 @@ def dry_run(
     workers = worker_count(workers)
     plan.check_engine(engine)
     prepared = prepare(study, folder, overwrite, redo)
-    works = plan.with_trials(plan.with_engines(prepared.works, engine), every_estimator=True)
+    works = plan.with_trials(plan.with_engines(prepared.works, engine), every_series=True)
     trials: dict[tuple[str, str], tuple[float, float]] = {}
     seconds = 0.0
     for work in works:
