@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from jhmc.analysis.measures import MEASURES
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
+from jhmc.model.parameters import PARAMETERS
 from jhmc.typeset.maths import GREEK, is_maths
 from jhmc.typeset.words import Symbol, Text, joined, plain, visible
 
@@ -115,7 +116,7 @@ class Names:
             for key, value in place_of(row).items():
                 found.setdefault(key, {})[value] = None
         self.values = {key: list(values) for key, values in found.items()}  # in order of print
-        self.values["parameter"].sort(key=lambda name: "," in str(name))  # joint ones last
+        self.values["parameter"].sort(key=_output_rank)
         self.values["T"].sort()
         self.varying = [key for key, values in found.items() if len(values) > 1]
         self._own = {row.parameter: row.label for row in reversed(rows) if row.label}
@@ -196,6 +197,11 @@ class Names:
         return (
             Symbol(known.plain if known else visible(name), own) if is_maths(own) else symbol(name)
         )
+
+
+def _output_rank(name: Value) -> tuple[bool, int]:
+    """The model's own come first, in the paper's order, and joint ones last."""
+    return "," in str(name), PARAMETERS.index(name) if name in PARAMETERS else len(PARAMETERS)
 
 
 def _typeset(text: Text) -> Text:
