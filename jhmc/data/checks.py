@@ -30,6 +30,25 @@ def check_role(values: Array, source: Source) -> None:
         )
 
 
+def check_order(given: Series, ordered: Series) -> None:
+    """Rows that are mostly in order were written as the price moved, so sorting cannot roughen it.
+
+    It does where a spreadsheet has swapped day and month up to the 12th, as it may in any file.
+    """
+    known = ~np.isnan(given.values)
+    times = given.timeline.instants[known]
+    rising = np.mean(times[1:] > times[:-1])
+    if 0 < min(rising, 1 - rising) < 0.25:  # shuffled rows, or those sorted by price, give ½
+        written, sorted_ = (abs(np.diff(v)).sum() for v in (given.values[known], ordered.values))
+        if sorted_ > 1.25 * written:
+            turn = np.argmax((times[1:] > times[:-1]) != (rising > 0.5))
+            raise given.source.doubt(
+                f", {given.source.place(given.rows[known][turn + 1])}: the dates go out of order, "
+                f"and once sorted the price moves {sorted_ / written:.2g} times as much. Check "
+                "for days swapped with months, or for rows of another asset"
+            )
+
+
 def check_moves(log_price: Array, price: Series, ordinary: Mask, trust: bool) -> list[str]:
     """Notes on moves that look like faults of the data. Simulated paths may move any amount."""
     source, returns = price.source, np.diff(log_price)

@@ -68,7 +68,7 @@ def _meanings(reading: Reading) -> Iterator[Reading]:
 def _prepare(reading: Reading, dt: float | None, trust: bool) -> PriceData:
     joined = join(reading, trust)
     if not trust:
-        _check_role(reading.price, joined.price)
+        _check_price(reading.price, joined.price)
     joined, steps = find_steps(joined, dt)
     price, variance, realised = joined.price, joined.variance, joined.realised
     log_price = np.log(price.values) if price.source.kind == "price" else price.values
@@ -96,10 +96,12 @@ def _prepare(reading: Reading, dt: float | None, trust: bool) -> PriceData:
     )
 
 
-def _check_role(given: Series, ordered: Series) -> None:
+def _check_price(given: Series, ordered: Series) -> None:
     """Returns are judged as they were given, since their sums always wander."""
     values = given.values[~np.isnan(given.values)] if given.source.per_step else ordered.values
     if len(values) >= MIN_STEPS:
+        if not given.source.per_step:
+            checks.check_order(given, ordered)
         checks.check_role(values[:: 1 + len(values) // CHECKED], given.source)
 
 

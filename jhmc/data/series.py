@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from shlex import quote
 from typing import Any, Literal
 
 import numpy as np
@@ -76,7 +77,7 @@ class Source:
 
     def named_as(self, role: str, percent: bool = False) -> str:
         """The options that give this column another role, such as --returns."""
-        name = self.column if self.column.isidentifier() else f'"{self.column}"'
+        name = self.column if self.column.isidentifier() else quote(self.column)
         return self.option(
             f"--{role} {name}{' --percent' * percent}", f"{role}=...{', percent=True' * percent}"
         )

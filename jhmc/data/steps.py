@@ -14,7 +14,7 @@ from jhmc.data.series import Rows, Times, label
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.records import TRADING_DAYS, Mask
 
-MIN_STEPS = 30
+MIN_STEPS = 30  # for the checks of units and roles, which need more than the fit does
 TOLERANCE = 0.3  # of a step: enough for months, rounded times and holiday weeks
 MAX_HOLIDAY = 2  # weekdays in a row, as at Easter
 MAX_HOLIDAY_SHARE = 0.1  # of weekdays; no exchange closes on more

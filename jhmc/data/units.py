@@ -33,7 +33,8 @@ def check_returns(returns: Array, dt: float, source: Source, guessed: bool) -> N
     """Tell decimals from percent by the volatility. Without an option, only one of them may fit."""
     volatility = _size(returns - np.median(returns)) / math.sqrt(dt)
     if source.percent and volatility < CALMEST:
-        remedy = f"If they are decimals, leave out {source.option('--percent', 'percent')}"
+        said = source.option("--percent, and any % in the column's name", "percent")
+        remedy = f"If they are decimals, leave out {said}"
     elif not source.percent and volatility > (100 * CALMEST if guessed else WILDEST):
         remedy = f"If they are in percent, use {source.named_as('returns', percent=True)}"
     else:

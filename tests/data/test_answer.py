@@ -242,6 +242,11 @@ def test_names_stay_text(write):
     assert "kappa" in [cell.text for cell in page.iter("th")]
 
 
+def test_a_plot_leaves_nothing_in_the_log(caplog):
+    plot_estimate(long_fit(), "a.pdf")
+    assert not caplog.records
+
+
 def test_a_long_series_is_thinned_without_losing_its_extremes():
     values = np.zeros(100_000)
     values[[5, 6, 70_001]] = np.nan, -4, 9

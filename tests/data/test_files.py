@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jhmc.data.estimate import estimate_files
-from jhmc.data.reading import formats
+from jhmc.data.reading import limits
 from jhmc.errors import InputError
 from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions, simulate
 
@@ -89,6 +89,15 @@ SAME = {
         )
     },
     "yahoo": "Price,Close,High\nTicker,^GSPC,^GSPC\nDate,,\n" + BODY,
+    "portuguese": csv(
+        MARKET[["Close"]].assign(Abertura=1.5, Volume="1,50M"),
+        header=["Último", "Abertura", "Vol."],
+        index_label="Data",
+        date_format="%d.%m.%Y",
+        quoting=1,
+    ),
+    "listed in London": csv(MARKET, header=["VOD LN Equity", "Variance"]),
+    "logprice": csv(MARKET.assign(Close=np.log(MARKET.Close)), header=["logprice", "Variance"]),
     "lone column, no header": csv(MARKET[["Close"]], header=False),
     "fred": csv(MARKET[["Close"]], header=["SP500"], index_label="observation_date"),
     "stooq": "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>,<VOL>\n"
@@ -101,7 +110,7 @@ def test_a_file_gives_the_estimates_of_its_numbers(write, kind):
     result = estimate_files(write(SAME[kind]))
     assert_same(result)
     assert (result.variance is None) == (
-        kind in ("yahoo", "fred", "stooq", "lone column, no header")
+        kind in ("yahoo", "fred", "stooq", "portuguese", "lone column, no header")
     )
     np.testing.assert_array_equal(result.timeline.times, DAYS.to_numpy("M8[D]"))
 
@@ -157,6 +166,9 @@ def test_a_column_that_may_be_a_volatility_is_pointed_out(write):
     assert "If 'vol' is its variance or volatility" in result.notes[0]
     realised = MARKET[["Close"]].assign(rv5=MARKET.Variance / 252)
     assert "name it with --realised" in estimate_files(write(csv(realised))).notes[0]
+    annual = estimate_files(write(csv(header=["Close", "Realized Variance"])))
+    assert annual.variance is None
+    assert "name it with --realised" in annual.notes[0]
     for volume in ("12.5K", 125, 125_000.5):
         assert estimate_files(write(csv(MARKET[["Close"]].assign(**{"Vol.": volume})))).notes == []
 
@@ -165,6 +177,16 @@ def test_sorting_is_reported(write):
     assert "run newest first" in estimate_files(write(SAME["newest first"])).notes[0]
     assert "out of order" in estimate_files(write(csv(MARKET.sort_values("Close")))).notes[0]
     assert estimate_files(write(CLEAN)).notes == []
+
+
+def test_sorting_must_not_scramble_rows_that_were_written_in_order(write):
+    swapped = [f"{day:%Y-%d-%m}" if day.day <= 12 else f"{day:%F}" for day in DAYS]
+    for rows in (slice(None), slice(None, None, -1)):
+        text = csv(MARKET.set_axis(swapped)[rows])
+        assert "days swapped with months" in refusal(estimate_files, write(text))
+    two_assets = csv(pd.concat([MARKET[::2], 1.05 * MARKET[1::2]]))
+    assert "line 152: the dates go out of order" in refusal(estimate_files, write(two_assets))
+    assert_same(estimate_files(write(csv(pd.concat([MARKET[200:], MARKET[:200]])))))
 
 
 def test_columns_by_number_need_no_header(write):
@@ -180,6 +202,10 @@ def test_another_encoding_is_named_or_its_columns_numbered(write):
     assert_same(estimate_files(file, price="收盘价", encoding="gbk"))
     assert_same(estimate_files(file, price=2))
     assert_same(estimate_files(write(CLEAN.encode("utf-16-le")), encoding="utf-16-le"))
+    assert "another --encoding" in refusal(estimate_files, "prices.csv", encoding="utf-16")
+    euros = write(csv(cells("€{:.2f}")).encode("cp1252"))
+    assert "add --encoding" in refusal(estimate_files, euros)
+    assert_same(estimate_files(euros, encoding="cp1252"))
     for unknown in ("chinese-ish", "zip", "idna", ""):
         assert "is unknown" in refusal(estimate_files, file, encoding=unknown)
 
@@ -259,6 +285,10 @@ REFUSED = {
     "twice": (with_line(9, ROWS[2]), "line 9: 2019-01-04 is there twice, also at line 4"),
     "no such day": (with_line(9, "2019-02-30,9,0.04"), "line 9: '2019-02-30' is not a date"),
     "digits": (csv(date_format="%d%m%Y"), "2019' is not a date"),
+    "yymmdd": (dated(pd.bdate_range("2005-01-03", periods=300).strftime("%y%m%d")), "not a date"),
+    "digits of minutes": (csv(frame(sessions()), date_format="%Y%m%d%H%M"), "0930' is not a date"),
+    "base 10": (csv(np.log10(MARKET.Close), header=["log10 price"]), "to base 10"),
+    "wide": ("Date" + ",a" * 1000 + "\n" + BODY, "limit of 1000 columns"),
     "no date": (with_line(9, ",9,0.04"), "line 9: no date"),
     "early comma": (with_line(9, "2019-01-11,1,000.5,0.04"), "line 9: more cells"),
     "late comma": (with_line(250, "2019-12-16,1,000.5,0.04"), "line 250: more cells"),
@@ -301,7 +331,7 @@ def test_options_that_cannot_be_met(write):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
 def test_the_size_limit_counts_unzipped_bytes(write, monkeypatch, name):
-    monkeypatch.setattr(formats, "MAX_BYTES", len(CLEAN) - 1)
+    monkeypatch.setattr(limits, "MAX_BYTES", len(CLEAN) - 1)
     content = gzip.compress(CLEAN.encode()) if name.endswith("gz") else CLEAN
     assert "over the limit" in refusal(estimate_files, write(content, name))
 
@@ -337,6 +367,14 @@ def test_times_of_day(write, kind):
     result = estimate_files(write(csv(MINUTES.assign(**STAMPS[kind]), index=False)))
     np.testing.assert_array_equal(result.timeline.times, TIMES.to_numpy("M8[us]"))
     assert_same(result, MINUTES, 1 / (252 * 78))
+
+
+@pytest.mark.parametrize("names", [("Opentime", "Closetime"), ("open_time", "close_time")])
+def test_hourly_bars_with_a_time_for_each_end(write, names):
+    table = frame(pd.date_range("2021-01-01", periods=60, freq="h"), 1 / 8760)
+    opens = 1609459200000 + 3600000 * np.arange(60)
+    bars = pd.DataFrame({names[0]: opens, "close": table.Close, names[1]: opens + 3599999})
+    assert_same(estimate_files(write(csv(bars, index=False))), table, 1 / 8760)
 
 
 def test_a_faulty_time_in_a_long_file_is_named(write):

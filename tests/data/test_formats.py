@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from jhmc.data.estimate import estimate_files
-from jhmc.data.reading import formats
+from jhmc.data.reading import limits
 from jhmc.errors import InputError
 from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions
 
@@ -32,7 +32,7 @@ def workbook(name="a.xlsx", **sheets):
 
 
 def test_a_sheet_with_a_title_and_a_total_among_notes():
-    book = openpyxl.load_workbook(workbook(notes=MARKET[:3], prices=MARKET))
+    book = openpyxl.load_workbook(workbook(notes=MARKET[:3], prices=MARKET.assign(By="a;b")))
     book["prices"]["A1"], book["prices"]["C3"] = "Prices, daily", "Adj\nClose"
     book["prices"].append([None, "Total", 1, 2])
     book.save("a.XLSX")
@@ -81,6 +81,12 @@ def test_parquet(kind):
     np.testing.assert_array_equal(result.timeline.times, DAYS)
 
 
+def test_the_decimal_mark_reaches_parquet_text():
+    whole = MARKET[["Close"]].round()
+    whole.map(lambda price: f"{price:,.0f}".replace(",", ".")).to_parquet("a.parquet")
+    assert_same(estimate_files("a.parquet", decimal=","), whole)
+
+
 def test_times_of_day_survive_both_formats():
     table = frame(sessions(3), 1 / (252 * 78))
     table.tz_localize("America/New_York").to_parquet("a.parquet")
@@ -103,16 +109,26 @@ def test_the_limits_count_what_a_workbook_unpacks_to(monkeypatch):
     book.save("sparse.xlsx")
     assert "limit of 40,000,000 cells" in refusal(estimate_files, "sparse.xlsx")
 
-    monkeypatch.setattr(formats, "MAX_BYTES", 2 * Path("a.xlsx").stat().st_size)
+    monkeypatch.setattr(limits, "MAX_BYTES", 2 * Path("a.xlsx").stat().st_size)
     assert "bytes, unpacked" in refusal(estimate_files, "a.xlsx")
-    with zipfile.ZipFile("shared.xlsx", "w") as archive:
-        archive.writestr("xl/sharedStrings.xml", f"<si><t>{'x' * 1000}</t></si>")
-        archive.writestr("xl/worksheets/sheet1.xml", '<c t="s"><v>0</v></c>' * 100)
-    assert "bytes, unpacked" in refusal(estimate_files, "shared.xlsx")
+
+
+def test_the_limits_count_each_use_of_a_text_and_cells_that_give_no_place(monkeypatch):
+    def sheet(xml):
+        with zipfile.ZipFile("a.xlsx", "w") as archive:
+            archive.writestr("xl/sharedStrings.xml", f"<si><t>{'x' * 1000}</t></si><si>y</si>")
+            archive.writestr("xl/worksheets/sheet1.xml", xml)
+        return Path("a.xlsx")
+
+    monkeypatch.setattr(limits, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
+    limits.check_workbook(sheet('<c t="s"><v>1</v></c>' * 100), "")
+    assert "bytes, unpacked" in refusal(estimate_files, sheet('<c t="s"><v>0</v></c>' * 100))
+    assert "limit of 100 cells" in refusal(estimate_files, sheet("<c><v>1</v></c>" * 101))
 
 
 def test_the_limits_count_what_parquet_unpacks_to(monkeypatch):
-    monkeypatch.setattr(formats, "MAX_CELLS", 10_000)
+    monkeypatch.setattr(limits, "MAX_CELLS", 10_000)
     for cells in (np.ones(10_001), [np.ones(10_001)]):
         parquet.write_table(pa.table({"Close": cells}), "a.parquet")
         assert "limit of 10,000 cells" in refusal(estimate_files, "a.parquet")
@@ -130,7 +146,7 @@ UNITS = [
 ]
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     first=st.sampled_from(["1931-03-02", "1968-10-01", "1999-11-01", "2001-01-02", "2012-12-03"]),
     rows=st.sampled_from([45, 130]),

@@ -56,6 +56,8 @@ def test_steps_fit_between_rows():
     [
         ("Return", SIMPLE),
         ("log_return", LOG),
+        ("logreturns", LOG),
+        ("lnret", LOG),
         ("Return (%)", 100 * SIMPLE),
         ("Return (%)", SIMPLE.map("{:.10%}".format, "ignore")),
         ("Return", SIMPLE.map(lambda r: f"({-r:.10%})" if r < 0 else f"{r:.10%}", "ignore")),
@@ -93,6 +95,13 @@ def test_returns_and_prices_are_not_taken_for_each_other():
     assert "use price=" in refusal(estimate, returns=np.log(PRICE / PRICE.mean()), log=True)
     assert "subtract 1" in refusal(estimate, returns=1 + SIMPLE)
     assert "either price or returns" in refusal(estimate, PRICE, returns=SIMPLE)
+
+
+def test_a_files_refusal_names_options_that_can_be_pasted(write):
+    file = write(csv(LOG.to_frame("$ Return")))
+    assert "use --returns '$ Return'." in refusal(estimate_files, file, price=2, log=True)
+    made = long_market().assign(Variance=lambda t: 252 * MADE["ewma"](t.Close.pct_change()))
+    assert "with --price-only" in refusal(estimate_files, write(csv(made)))
 
 
 def test_short_walks_and_short_returns_are_told_apart():

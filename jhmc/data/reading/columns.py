@@ -14,18 +14,19 @@ _DATE = {"date", "dates", "timestamp", "datum", "fecha", "caldt"}
 _PRICE = {"close", "closing", "adjclose", "last", "price", "prices", "settle", "settlement"}
 _PRICE |= {"zamkniecie", "schluss", "schlusskurs", "último"}  # Stooq, banks and Investing.com
 _ADJUSTED = {"adj", "adjusted", "adjclose"}
-_RETURN = {"return", "returns", "ret", "logret"}
+_RETURN = {"return", "returns", "ret"}
 _NOT_THE_CLOSE = {"open", "high", "low", "prev", "previous", "change", "volume", "time", *_RETURN}
 _REALISED = {"rv", "realised", "realized"}
 _PERHAPS_VARIANCE = {"vol", "var", "iv", "v", "sigma"}
-LOG = {"log", "ln", "logret"}
+LOG = {"log", "ln"}
 PERCENT = {"%", "percent"}
 VARIANCE = {"variance"}
 VIX = {"vix", "vixcls"}
 VOLATILITY = {"volatility", *VIX}
 _LETTERS = {"t": "t", "s": "price", "log s": "price", "y": "variance", "var": "variance"}
 
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|time$|\d)")  # in AdjClose, Opentime and rv5
+# What parts the words of AdjClose, Opentime, rv5 and logprice. In VOD LN Equity, LN is London.
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|time$|\d)|(?i:((?<=log)|(?<=\bln))(?=ret|pri|clo))| LN\b")
 _DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
 _MAX_LISTED = 20
 
@@ -60,10 +61,7 @@ def only(found: list[Column], table: FileTable, role: str, option: str) -> Colum
     problem = f"the {role} could be any of" if found else f"no column for the {role} among"
     shown = found or table.columns
     listing = ", ".join(map(_describe, shown[:_MAX_LISTED])) + ", ..." * (len(shown) > _MAX_LISTED)
-    remedy = f"Give its name or number with {option}"
-    if "�" in listing:
-        remedy += ". To read the names, add --encoding, such as gbk, cp932 or cp1252"
-    raise InputError(f"{table.file}: {problem} {listing}. {remedy}")
+    raise InputError(f"{table.file}: {problem} {listing}. Give its name or number with {option}")
 
 
 def _describe(column: Column) -> str:
@@ -120,8 +118,9 @@ def _closes(columns: list[Column]) -> list[Column]:
 
 
 def usual_variances(columns: list[Column]) -> list[Column]:
+    """Not a realised one, whose noise would pass for the variance's own moves."""
     found = [c for c in columns if words(c) & (VARIANCE | VOLATILITY)]
-    found = [c for c in found if not words(c) & _NOT_THE_CLOSE]
+    found = [c for c in found if not words(c) & (_NOT_THE_CLOSE | _REALISED)]
     # Yahoo names every column after its ticker, so ^VIX has a close and an adjusted close.
     return _closes(found) if all(words(c) & VIX for c in found) and _closes(found) else found
 

@@ -19,6 +19,9 @@ _OTHERS = ["%Y-%m-%d", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%Y%m"]
 _OTHERS += ["%Y-%b-%d", "%y-%b-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%b-%Y"]
 
 _DAY_AND_TIME = re.compile(r"^(.*?)(?:[ T](\d\d?:.*))?$", re.MULTILINE)
+# 050131, 20050131 and 200501310930 have the sizes of a spreadsheet's days or of Unix times.
+_MONTH_AND_DAY = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_DIGITS = re.compile(rf"\d\d?{_MONTH_AND_DAY}|(19|20)\d\d{_MONTH_AND_DAY}([0-5]\d)*")
 TIME_OF_DAY = re.compile(
     r"(?P<h>[01]?\d|2[0-4]):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d(\.\d+)?))? ?(?P<half>[AP]M)? ?"
     r"(?P<zone>Z|UTC|GMT)?((?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?( [A-Z]{1,2}[SD]?T)?",
@@ -66,8 +69,9 @@ def _epoch(value: float) -> tuple[str, float] | None:
 
 def _from_numbers(values: Any, refuse: Refuse) -> Times:
     origin, unit = _epoch(np.nanmedian(values)) or ("yyyymmdd", 0)
-    if not unit:
-        text = pd.Series(values).map("{:.12g}".format, "ignore")
+    known = values[~np.isnan(values)]
+    if not unit or all(_DIGITS.fullmatch(f"{x:.15g}") for x in known[:: 1 + len(known) // 500]):
+        text = pd.Series(values).map("{:.15g}".format, "ignore")
         return _from_text(text, None, refuse).times
     if (wild := abs(values) > 7e9 / unit).any():
         problem = f"{values[wild.argmax()]:g} is not a date like the others; mend it"

@@ -7,7 +7,7 @@ import numpy as np
 
 from jhmc.data.reading import columns as names
 from jhmc.data.reading.dates import read_dates
-from jhmc.data.reading.formats import WORKBOOKS, read_table
+from jhmc.data.reading.formats import SOME_ENCODINGS, WORKBOOKS, read_table
 from jhmc.data.reading.numbers import read_numbers
 from jhmc.data.reading.selection import between, one_path, one_ticker
 from jhmc.data.reading.table import Column, FileTable
@@ -63,6 +63,15 @@ class _Timed:
 
 def read_files(paths: list[Path], choices: Choices) -> Reading:
     _check(paths, choices)
+    try:
+        return _read(paths, choices)
+    except InputError as error:
+        if "�" not in str(error):
+            raise
+        raise InputError(f"{error}. To read the �, add --encoding, {SOME_ENCODINGS}") from None
+
+
+def _read(paths: list[Path], choices: Choices) -> Reading:
     files = [_timed(path, choices, first=i == 0) for i, path in enumerate(paths)]
     variance, priced = None, files[0]
     if found := _variance_column(files, choices):
@@ -150,6 +159,11 @@ def _price(file: _Timed, choices: Choices) -> Series:
     role = ("returns" if returns else "price") + (f" {name!r}" if name else "")
     column = names.only(found, file.table, role, "--price COLUMN or --returns COLUMN")
     words = names.words(column)
+    if words & names.LOG and "10" in words and not choices.log:
+        raise InputError(
+            f"{file.table.source(column, 'price')} may hold logarithms to base 10; give the "
+            "prices themselves, or add --log if they are natural logarithms"
+        )
     kind = price_kind(returns, choices.log or bool(words & names.LOG))
     return file.series(column, kind, returns and (choices.percent or bool(words & names.PERCENT)))
 

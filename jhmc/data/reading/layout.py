@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from jhmc.data.reading.limits import check_size
 from jhmc.data.reading.table import MAX_CELL, MISSING, VALUE, Column, FileTable
 from jhmc.errors import InputError
 from jhmc.text import printable
 
-MAX_COLUMNS = 1000
 END_LINES = 200  # the layout is read from this many at each end
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")  # which pandas reads fastest
@@ -30,15 +30,16 @@ class CsvText(NamedTuple):
     tail: str
 
 
-def find_table(text: CsvText, file: str, row_word: str, decimal: str | None) -> FileTable:
+def find_table(
+    text: CsvText, file: str, row_word: str, decimal: str | None, separator: str | None = None
+) -> FileTable:
     if _WEB_PAGE.search(text.head[:2000]):
         raise InputError(f"{file} is a web page, not a table; download the CSV file itself")
     head = list(islice(io.StringIO(text.head, newline=""), END_LINES))
-    separator = next((s for s in "\t;|" if _separates(s, head)), ",")
+    separator = separator or next((s for s in "\t;|" if _separates(s, head)), ",")
     rows = [_cells(line, separator) for line in head]
     width = max(map(len, rows), default=0)
-    if width > MAX_COLUMNS:
-        raise InputError(f"{file} has over {MAX_COLUMNS} columns; give it one row for each date")
+    check_size(file, columns=width)
     start, key, has_header = _first_row(rows, file)
     labels = _labels(rows[:start], rows[start:], width) if has_header else [()] * width
 

@@ -91,7 +91,7 @@ def _volatility(ax: Axes, result: Result, states: States) -> None:
         _mark(ax, all_times, np.sqrt(observed), rows, observed[rows], "o", "variance jumps")
         ax.set_title(_title(result.variance), loc="left")
     if (theta := result.estimates.get("theta")) and theta.value > 0:
-        ax.axhline(theta.value**0.5, color="black", ls="--", lw=0.8, label=r"$\sqrt{\hat\theta}$")
+        ax.axhline(theta.value**0.5, color="black", ls="--", lw=0.8, label=r"$\hat\theta^{1/2}$")
     ax.set_ylabel("volatility a year")
     ax.set_ylim(bottom=0)
     ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
