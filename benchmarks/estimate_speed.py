@@ -1,4 +1,4 @@
-"""Time the reading of a price file, and the whole fit, against `pandas.read_csv` alone.
+"""Time the reading of a price file against `pandas.read_csv` alone.
 
 Run: python -m benchmarks.estimate_speed [ROWS]
 
@@ -9,16 +9,15 @@ that comes before the fit: the columns, the dates, the steps and the checks.
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.plain import best
-from jhmc.data.estimate import estimate_files
-from jhmc.data.prepare import prepare
+from jhmc.data.prepare import PriceData, prepare
 from jhmc.data.reading.files import Choices, read_files
-from jhmc.report.estimate import as_text
 
 SESSION = 390  # minutes
 
@@ -60,24 +59,17 @@ def write_files(folder: Path, rows: int) -> dict[str, Path]:
     return files
 
 
-def compare(file: Path) -> list[float]:
-    jobs = {
-        "read_csv": lambda: pd.read_csv(file),
-        "reading": lambda: prepare(read_files([file], Choices())),
-        "estimate": lambda: as_text(estimate_files(file)),
-    }
-    return list(best(jobs, clock=time.process_time).values())
+def read(file: Path) -> PriceData:
+    return prepare(read_files([file], Choices()))
 
 
 def main(rows: int = 2_000_000) -> None:
-    print(f"{f'{rows:,} rows':<36}{'read_csv':>10}{'reading':>18}{'with the fit':>18}")
+    print(f"{f'{rows:,} rows':<36}{'read_csv':>10}{'reading':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as folder:
         for name, file in write_files(Path(folder), rows).items():
-            plain, *ours = compare(file)
-            cells = "".join(
-                f"{f'{seconds:.2f} s ({seconds / plain:.1f}×)':>18}" for seconds in ours
-            )
-            print(f"{name:<36}{plain:>8.2f} s{cells}")
+            jobs = {"read_csv": partial(pd.read_csv, file), "reading": partial(read, file)}
+            plain, ours = best(jobs, clock=time.process_time).values()
+            print(f"{name:<36}{plain:>8.2f} s{ours:>8.2f} s{ours / plain:>8.1f}")
 
 
 if __name__ == "__main__":

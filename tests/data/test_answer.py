@@ -211,8 +211,10 @@ def test_the_input_is_known_from_another_folder(write, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
-def test_a_small_file_needs_little_address_space(write):
-    command = f'ulimit -v 1000000 && exec "$0" -m jhmc estimate {write(csv())}'
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_small_file_needs_little_address_space(write, name):
+    write(csv() if name == "a.csv" else MARKET.to_parquet(), name)
+    command = f'ulimit -v 1000000 && exec "$0" -m jhmc estimate {name}'
     done = subprocess.run(
         ["sh", "-c", command, sys.executable], env=ENVIRONMENT, capture_output=True
     )

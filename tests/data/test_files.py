@@ -237,6 +237,14 @@ def test_one_ticker_of_a_long_file(write, name, symbols):
     assert_same(estimate_files(file, ticker=symbols[0], price_only=True, trust_units=True), other)
 
 
+@pytest.mark.parametrize("symbols", [("AAA", "0700.HK"), ("0700.HK", "AAA"), ("7203", "AAA")])
+@pytest.mark.parametrize("dates", ["%F", "%Y%m%d"])
+def test_a_ticker_that_starts_with_a_digit_is_no_number(write, symbols, dates):
+    long = pd.concat(dict.fromkeys(symbols, MARKET[:60]), names=["symbol"])
+    for symbol in symbols:
+        assert_same(estimate_files(write(csv(long, date_format=dates)), ticker=symbol), MARKET[:60])
+
+
 def test_a_renamed_ticker_is_one_asset(write):
     assert_same(estimate_files(write(csv(MARKET.assign(Ticker=["FB"] * 99 + ["META"] * 201)))))
     assert "no ticker 'X'" in refusal(estimate_files, write(CLEAN), ticker="X")

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from jhmc.data.reading.dates import TIME_OF_DAY, is_date_number
-from jhmc.data.reading.table import Column, FileTable
+from jhmc.data.reading.table import DAY, Column, FileTable
 from jhmc.errors import InputError
 from jhmc.text import printable
 
@@ -27,7 +27,6 @@ _LETTERS = {"t": "t", "s": "price", "log s": "price", "y": "variance", "var": "v
 
 # What parts the words of AdjClose, Opentime, rv5 and logprice. In VOD LN Equity, LN is London.
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z]|time$|\d)|(?i:((?<=log)|(?<=\bln))(?=ret|pri|clo))| LN\b")
-_DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
 _MAX_LISTED = 20
 
 
@@ -79,7 +78,7 @@ def time_columns(table: FileTable, date: str | None) -> tuple[Column | None, Col
         named(table.columns, date)
         if date is not None
         else [c for c in rest if words(c) & _DATE]
-        or [c for c in rest if c.starts_like(_DAY)]
+        or [c for c in rest if c.starts_like(DAY)]
         or times
         or named(rest, "day")
         or [c for c in rest[:1] if not c.labels and c.numeric and holds_dates(c)]
@@ -99,7 +98,7 @@ def holds_dates(column: Column) -> bool:
     """Or else plain numbers: years, days or seconds from some start."""
     name = words(column)
     if "t" in name:
-        return column.starts_like(_DAY)
+        return column.starts_like(DAY)
     if not column.numeric:
         return True
     first = column.cells.iloc[:100].dropna()

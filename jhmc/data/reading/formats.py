@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import webencodings
 
 from jhmc.data.reading.layout import CsvText, find_table
@@ -133,7 +132,9 @@ def _parquet(path: Path, file: str, decimal: str | None) -> FileTable:
         check_parquet(about, file)
         # A text that repeats is stored once, and must stay so.
         texts = [leaf.path for leaf in about.schema if leaf.physical_type == "BYTE_ARRAY"]
-        frame = pd.read_parquet(path, engine="pyarrow", read_dictionary=texts)
+        # On one thread: each would reserve memory, which a cluster's limit may not allow.
+        with parquet.ParquetFile(path, read_dictionary=texts, pre_buffer=False) as opened:
+            frame = opened.read(use_threads=False).to_pandas(use_threads=False)
     except InputError:
         raise
     except (ArrowException, ValueError, KeyError) as error:  # the last two, of damaged names

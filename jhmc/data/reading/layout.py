@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jhmc.data.reading.limits import check_size
-from jhmc.data.reading.table import MAX_CELL, MISSING, VALUE, Column, FileTable
+from jhmc.data.reading.table import DAY, MAX_CELL, MISSING, VALUE, Column, FileTable
 from jhmc.errors import InputError
 from jhmc.text import printable
 
@@ -89,12 +89,13 @@ def _separates(separator: str, lines: list[str]) -> bool:
 
 
 def _first_row(rows: list[list[str]], file: str) -> tuple[int, int, bool]:
-    """The first row of data, the first column of numbers or dates, and whether names come first."""
-    data = [found for row in rows if (found := _values(row))]
+    """The first row of data, the column that marks such rows, and whether names come first."""
+    data = [row for row in rows if _values(row)]
     if not data:
         raise InputError(f"{file} has no rows of numbers; export it again, with dates and prices")
     usual = data[len(data) // 2 :]  # past any notice
-    key, size = int(np.bincount([found[0] for found in usual]).argmax()), min(map(len, usual))
+    key = int(np.bincount([_key(row) for row in usual]).argmax())
+    size = min(len(_values(row)) for row in usual)
     like_data = [key in _values(row) and len(row) >= min(2, size) for row in rows]
     # An index column may have no name.
     like_names = [
@@ -109,6 +110,13 @@ def _first_row(rows: list[list[str]], file: str) -> tuple[int, int, bool]:
     if start and any(map(_DECIMAL.fullmatch, rows[start - 1])):
         start -= 1
     return int(start), key, 0 <= header < start
+
+
+def _key(row: list[str]) -> int:
+    """The date, or else the first number. Some tickers, such as 0700.HK, start like one."""
+    values = _values(row)
+    dates = (i for i in values if DAY.match(row[i]) or re.fullmatch(r"(19|20)\d{6}", row[i]))
+    return next(dates, values[0])
 
 
 def _labels(above: list[list[str]], data: list[list[str]], width: int) -> list[tuple[str, ...]]:

@@ -14,6 +14,7 @@ MISSING = [".", "-", "--", "ND"]
 VALUE = re.compile(
     r"\W*\d|(\w+,? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W+\d", re.IGNORECASE
 )
+DAY = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}|(\d\d? \w{3,9}|\w{3,9} \d\d?,) \d{4}")
 MAX_CELL = 100  # characters: no name, date or number needs more
 
 
