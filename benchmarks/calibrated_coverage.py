@@ -1,11 +1,12 @@
 """Check the calibrated intervals, estimates and test against Wald's. Exits with 1 on a miss.
 
-    python -m benchmarks.calibrated_coverage [--grid range|random|beyond] [--paths N] [--level L]
-                                             [--rho R ...] [--every]
+    python -m benchmarks.calibrated_coverage [--grid range|random|corner|beyond] [--paths N]
+                                             [--level L] [--rho R ...] [--every]
 
-`range` crosses the values below, `random` draws 200 models from between them, and `beyond` leaves
-them in every direction, to show where the calibration stops holding. A row gives the least and
-the most over its models, in percent. `--every` prints each model instead.
+`range` crosses the values below, and `random` draws 200 models from between them. `corner` looks
+closely at the hardest part, a short horizon with ρ = 0. `beyond` leaves the range in every
+direction, to show where the calibration stops holding. A row gives the least and the most over
+its models, in percent. `--every` adds a row for each model.
 """
 
 import argparse
@@ -30,7 +31,7 @@ RHOS = (-0.9, 0.0, 0.5)
 RATIOS = (1, 1.3, 2, 8, 50)
 LENGTHS = (2, 5, 20, 150)
 STARTS = (0.1, 0.5, 1, 1.2, 2, 5, "stationary")
-# What is promised at the level 0.95, in percent.
+# The targets at the level 0.95, in percent.
 BOUNDS = {"cover": (94, 96), "tail": (1.7, 3.3), "below": (48, 52), "size": (4.3, 5.7)}
 COLUMNS = [f"{name} {kind}" for name in "θκ" for kind in ("cover", "tail", "below")]
 
@@ -40,6 +41,10 @@ class Case(NamedTuple):
     kappa_T: float
     rho: float
     start: float | str  # y0/θ
+
+    def __str__(self):
+        start = self.start if isinstance(self.start, str) else f"{self.start:.3g}"
+        return f"F = {self.F:.3g}, κT = {self.kappa_T:.3g}, ρ = {self.rho:g}, y0/θ = {start}"
 
     @property
     def model(self):
@@ -105,6 +110,9 @@ def grid(name, rhos):
     def cases(F=(1, 2, 50), kappa_T=(2, 5, 150), rho=(0.0,), start=(0.1, 1, 2, "stationary")):
         return [Case(*values) for values in product(F, kappa_T, rho, start)]
 
+    if name == "corner":
+        close = {"F": (1.5, 3, 6, 12, 25, 50), "start": (0.3, 0.5, 0.7, 1, 1.4, 2, 3)}
+        return {f"κT = {length}": cases(kappa_T=[length], **close) for length in (2, 2.5, 3)}
     return {
         **{f"κT = {length:g}": cases(kappa_T=[length]) for length in (0.05, 0.3, 1, 1.5, 1e3, 1e6)},
         "F = 1,000 and 100,000": cases(F=(1e3, 1e5)),
@@ -124,7 +132,7 @@ def _row(label, results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--grid", choices=["range", "random", "beyond"], default="range")
+    parser.add_argument("--grid", choices=["range", "random", "corner", "beyond"], default="range")
     parser.add_argument("--paths", type=int, default=40_000)
     parser.add_argument("--level", type=float, default=0.95)
     parser.add_argument("--rho", type=float, nargs="+", default=RHOS, help="for `range`")

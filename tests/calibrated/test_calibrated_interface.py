@@ -87,6 +87,7 @@ def test_mu_is_as_the_mle_has_it(s):
         ("I2", -1),
         ("I1", 0),
         ("Y_0", 0),
+        ("Y_T", -1),
     ],
 )
 def test_a_failed_path_is_nan_and_spoils_no_other(s, name, value):

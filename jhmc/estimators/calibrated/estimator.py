@@ -23,20 +23,10 @@ def _events(s: Statistics, known: Known, model: Model) -> dict[str, Any]:
     return {"rejection_rate": np.less(boundary_p_value(s, known), 0.05)}
 
 
-def _refusal(model: Model) -> str | None:
-    if model.feller_ratio >= 1:
-        return None
-    return (
-        "the calibrated estimator needs a Feller ratio 2θκ/σ² of at least 1, since below that "
-        f"∫du/Y can be infinite, and this one is {model.feller_ratio:.13g}. Lower sigma"
-    )
-
-
 CALIBRATED = Estimator(
     "calibrated",
     _estimates,
     sees="statistics",
-    refusal=_refusal,
     events=_events,
     unbounded=True,
     seconds=lambda rows: 6e-6,

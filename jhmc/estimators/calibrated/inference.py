@@ -78,6 +78,6 @@ def _read(s: Statistics, model: Model | Known) -> tuple[NDArray[np.bool_], Quadr
             Y_0 / unit, m, I3 / I2 * (T / unit), np.sqrt(2 * m), estimate.kappa * T, se.kappa * T
         )
         both = np.array([*columns, estimate.mu, se.mu])
-    valid = np.isfinite(both).all(axis=0) & (Y_0 > 0) & (m > 0) & (se.kappa > 0)
+    valid = np.isfinite(both).all(axis=0) & (Y_0 > 0) & (Y_T > 0) & (m > 0) & (se.kappa > 0)
     kept = both[:, valid]
     return valid, Quadratic(*kept[:-2]), kept[-2:]
