@@ -37,6 +37,7 @@ class Measure:
     share: bool = False  # of the paths
     limit: bool = False  # it compares with the limit theorems
     over: str | None = ""  # the paths with a value, or with this part of it; None: every path
+    remedy: str = "try mean or sd"  # where it applies to nothing
 
 
 MEASURES: dict[str, Measure] = {}
@@ -253,9 +254,18 @@ def _event(name: str, title: str, on_grid: bool = True, **traits: Any) -> None:
 
 
 _event("ellipse_coverage", "Coverage of the 95% Wald ellipse", target=0.95)
-_event("critical_ellipse_coverage", "Coverage of Theorem 5.3's 95% ellipse", target=0.95)
-# On a grid the test rejects a true boundary.
-_event("rejection_rate", "Rejection rate of the 5% test of the boundary", on_grid=False)
+_event(
+    "critical_ellipse_coverage",
+    "Coverage of Theorem 5.3's 95% ellipse",
+    target=0.95,
+    remedy="it needs the MLE at `feller_ratio: 1`",
+)
+_event(
+    "rejection_rate",
+    "Rejection rate of the 5% test of the boundary",
+    on_grid=False,
+    remedy="it needs `scheme: gridfree`, since on a grid the test rejects a true boundary",
+)
 
 
 @joint("outside", "Share of estimates outside the parameter space", target=0, share=True)

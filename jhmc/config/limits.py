@@ -24,7 +24,7 @@ def check_job(job: Job, name: str) -> None:
     if method.assumed and not estimator.uses_known:
         why = f"{estimator.name} estimates σ and ρ itself, and assumes neither; remove this key"
         raise KeyProblem((*here, "assume"), why)
-    if refusal := job.observer.refusal(job.model) or estimator.refusal(job.model):
+    if refusal := job.observer.refusal(job.model):
         raise KeyProblem(("model", "sigma"), refusal)
     if job.model.feller_ratio > MAX_FELLER_RATIO:
         raise KeyProblem(

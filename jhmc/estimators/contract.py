@@ -44,8 +44,6 @@ class Estimator:
     sees: Sees | None = None  # None: whatever the observer gives
     uses_known: bool = True  # False where `assume` could change nothing
     least_steps: int = 2  # between the observations of a series
-    # Why it cannot be used under this model, if it cannot.
-    refusal: Callable[[Model], str | None] = lambda model: None
     # What is true or false of each path, by the name of the measure that is its share.
     # Unlike `function` it may see the true model, to check a region against it.
     events: Callable[[Statistics, Known, Model], Mapping[str, Any]] | None = None

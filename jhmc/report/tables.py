@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from jhmc.analysis.measures import PAPER, measure_names
+from jhmc.analysis.measures import MEASURES, PAPER, measure_names
 from jhmc.analysis.run import Run, Runs, open_runs, selected
 from jhmc.analysis.selection import Where, conditions
 from jhmc.analysis.summary import Row, summarise
@@ -125,7 +125,9 @@ def table(
     opened = list({run.name: run for run in selected(open_runs(runs), where)}.values())
     found = [row for run in opened for row in summarise(run, names, where, versus)]
     if not found:
-        hint = f"with --versus, for another method than {versus}" if versus else "try mean or sd"
+        hint = MEASURES[names[0]].remedy if names else "name a measure, such as bias"
+        if versus:
+            hint = f"with --versus, both {versus} and another method must have it"
         raise InputError(f"{', '.join(names)}: not defined for these methods and outputs; {hint}")
     if parameter is not None:
         kept = chosen_outputs(parameter, dict.fromkeys(row.parameter for row in found))
