@@ -16,7 +16,7 @@ CPU_SECONDS = 100  # a minute on two cores, less the start and the figures
 FEWEST_PATHS = 20
 # Seconds for a fit and for each of its steps, and to draw a row. They were measured on an AMD
 # EPYC (Zen 5) at the estimates of real series, which are within a factor of 2 of them.
-_OBSERVED, _COMPILED, _NUMPY = (0.012, 1e-5), (0.08, 1.5e-5), (0.2, 7e-5)
+_OBSERVED, _COMPILED, _NUMPY = (0.027, 1e-5), (0.1, 1.5e-5), (0.2, 7e-5)
 _A_ROW = 3e-7
 _MOST_STEPS = 40_000  # beyond which the fit sums rows into blocks
 FIVE_MINUTES = 1 / (TRADING_DAYS * 78)  # the usual returns behind a realised variance
@@ -84,9 +84,11 @@ def _paths(result: Result, parts: int) -> int:
     rows = result.usable_steps * parts
     if result.observations.variance is not None:
         (a_fit, a_step), steps = _OBSERVED, min(rows, _MOST_STEPS)
-    else:  # rows within a day make one step
+    else:
         a_fit, a_step = _COMPILED if compiling.installed() else _NUMPY
         steps = min(rows, round(365 * result.years))
+        if steps < rows / 2:  # rows within a day make one step, whose reading doubles the cost
+            a_fit, a_step = 2 * a_fit, 2 * a_step
     paths = CPU_SECONDS / (a_fit + a_step * steps + _A_ROW * rows)
     return max(FEWEST_PATHS, int(float(f"{paths:.2g}")))
 
