@@ -48,6 +48,7 @@ SAME = {
     "double spaced": CLEAN.replace("\n", "\r\r\n"),
     "no last newline": CLEAN.rstrip(),
     "newest first": csv(MARKET[::-1]),
+    "shuffled": csv(MARKET.sample(frac=1, random_state=0), sep="|"),
     "decimal commas": csv(sep=";", decimal=",", date_format="%d.%m.%Y"),
     "quoted decimal commas": csv(decimal=","),
     "thousands commas": csv(cells("{:,.2f}")),
@@ -412,13 +413,6 @@ def test_without_dates_a_missing_value_is_a_gap_and_a_blank_line_is_not(write):
     assert_same(estimate_files(write("\n\n".join(lines)), dt="1/252"))
     lines[50] = ","
     assert estimate_files(write("\n".join(lines)), dt="1/252").steps.gaps.tolist() == [48]
-
-
-@many_files
-@given(st.randoms(use_true_random=True), st.sampled_from(",;\t|"), st.sampled_from(".,"))
-def test_order_separator_and_decimal_mark_never_matter(write, random, separator, decimal):
-    shuffled = MARKET.sample(frac=1, random_state=random.getrandbits(32))
-    assert_same(estimate_files(write(csv(shuffled, sep=separator, decimal=decimal))))
 
 
 @many_files

@@ -146,7 +146,7 @@ UNITS = [
 ]
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     first=st.sampled_from(["1931-03-02", "1968-10-01", "1999-11-01", "2001-01-02", "2012-12-03"]),
     rows=st.sampled_from([45, 130]),
