@@ -61,6 +61,12 @@ def test_the_old_format_of_workbooks():
     book.save("a.xls")
     assert_same(estimate_files("a.xls"))
 
+    for sheet in map(book.add_sheet, "abc"):
+        sheet.write(0, 0, 1)
+        sheet.write(65_535, 255, 1)
+    book.save("sparse.xls")
+    assert "limit of 40,000,000 cells" in refusal(estimate_files, "sparse.xls")
+
 
 PARQUET = {
     "index": MARKET,

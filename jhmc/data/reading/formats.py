@@ -15,7 +15,13 @@ import numpy as np
 import webencodings
 
 from jhmc.data.reading.layout import CsvText, find_table
-from jhmc.data.reading.limits import BLOCK, check_parquet, check_size, check_workbook
+from jhmc.data.reading.limits import (
+    BLOCK,
+    check_old_workbook,
+    check_parquet,
+    check_size,
+    check_workbook,
+)
 from jhmc.data.reading.table import MAX_CELL, Column, FileTable
 from jhmc.data.steps import MIN_STEPS
 from jhmc.errors import InputError, require
@@ -78,8 +84,8 @@ def _workbook(path: Path, file: str, wanted: str | None, decimal: str | None) ->
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        if zipfile.is_zipfile(path):
-            check_workbook(path, file)
+        measure = check_workbook if zipfile.is_zipfile(path) else check_old_workbook
+        measure(path, file)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         name = _sheet_name(book, file, wanted)

@@ -1,14 +1,16 @@
 """Refusing a file that would not fit in memory, before it is laid out there."""
 
+import io
 import re
 import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jhmc.errors import InputError
+from jhmc.errors import InputError, require
 
 MAX_BYTES = 10**9  # once unpacked: some 15 million rows of text
 MAX_CELLS = 40_000_000  # of a sheet or a Parquet file, which need not store the empty ones
@@ -52,6 +54,24 @@ def check_workbook(path: Path, file: str) -> None:
                         height = max(height, int(last[1]))
                         width = max(width, *map(_column_number, set(_COLUMN.findall(xml))), 0)
                     check_size(file, size, max(filled, height * width))
+
+
+def check_old_workbook(path: Path, file: str) -> None:
+    """The reader lays out all the sheets of an .xls file at once. xlrd can count without that."""
+    require("xlrd", "data")
+    import xlrd
+
+    cells = 0
+    with (
+        suppress(Exception),  # a damaged file is for the reader to name
+        xlrd.open_workbook(path, io.StringIO(), on_demand=True, ragged_rows=True) as book,
+    ):
+        for sheet in book:
+            cells += sheet.nrows * sheet.ncols
+            if cells > MAX_CELLS:
+                break
+            book.unload_sheet(sheet.name)
+    check_size(file, cells=cells)
 
 
 def _shared_lengths(archive: zipfile.ZipFile) -> Any:
