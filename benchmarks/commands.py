@@ -26,8 +26,12 @@ JUMPS = {"law": "kou", "intensity": 4, "p_up": 0.35, "mean_up": 0.05, "mean_down
 METHODS = {
     "grid": (5000, {"dt": 0.002}),
     "gridfree": (100_000, {}),
-    "data": (500, {"observe": "data", "every": "1/250"}),
+    "calibrated": (20_000, {"estimator": "calibrated"}),
+    "data": (20, {"observe": "data", "every": "1/250"}),
+    "price_only": (10, {"observe": "price_only", "every": "1/250"}),
+    "plugin": (500, {"observe": "data", "every": "1/250", "estimator": "least_squares"}),
 }
+PLUGIN = ROOT / "configs" / "least_squares.py"
 
 
 def command(line, cold=False):
@@ -46,7 +50,7 @@ def cases(scale):
         Path(f"{name}.yaml").write_text(json.dumps(config | {"seed": 3, "methods": {name: method}}))
         yield (
             f"`simulate`, {name}, {paths:,} paths",
-            f"simulate {name}.yaml --overwrite",
+            f"simulate {name}.yaml --overwrite" + f" --plugin {PLUGIN}" * (name == "plugin"),
             lambda name=name: jhmc.write_outputs(jhmc.simulate(f"{name}.yaml", overwrite=True)),
         )
     run, T = "results/gridfree", 40 * scale
@@ -60,6 +64,13 @@ def cases(scale):
         "`table --measures all`",
         f"table {run} --measures all",
         lambda: str(jhmc.table(run, "all")),
+    )
+    pair = {"methods.other.assume.rho": 0}
+    jhmc.simulate("gridfree.yaml", "pair", overrides=pair, overwrite=True)
+    yield (
+        "`table --versus`",
+        "table pair --measures bias,rmse --versus other",
+        lambda: str(jhmc.table("pair", "bias,rmse", versus="other")),
     )
     yield "`plot`", f"plot {run}", lambda: jhmc.plot(run)
     for out in ("all.csv", "all.npz"):
@@ -76,6 +87,11 @@ def cases(scale):
         ),
     )
     yield "`estimate`, 10,000 rows", "estimate p.csv", lambda: str(jhmc.estimate_files("p.csv"))
+    yield (
+        "`estimate --price-only`",
+        "estimate p.csv --price-only",
+        lambda: str(jhmc.estimate_files("p.csv", price_only=True)),
+    )
     if scale == 1:
         shutil.copytree(ROOT / "results" / "reference", "results/reference")
         yield "`reproduce`", "reproduce --overwrite", lambda: jhmc.reproduce(overwrite=True)
@@ -85,6 +101,7 @@ def cases(scale):
 
 def main():
     logging.disable(logging.WARNING)
+    jhmc.load_plugin(PLUGIN)
     rows = {}
     for scale in (1, 10):
         for name, line, function in cases(scale):
