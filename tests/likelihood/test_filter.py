@@ -144,7 +144,7 @@ def hidden(kind, compiled=False):
 
 def observed(kind):
     rng, path = np.random.default_rng(0), Sample(1, T=1, feller_ratio=0.5).paths[0]
-    y, lengths = path["Y"], H * np.array([1.0, 0.7] if kind == "uneven" else [1.0])
+    y, lengths = path["Y"], H * np.array({"uneven": [1.0, 0.7], "long": [21.0]}.get(kind, [1.0]))
     data = Transitions(
         y[:-1], y[1:], np.diff(path["log_S"]), lengths, rng.integers(len(lengths), size=252)
     )
@@ -168,7 +168,7 @@ def within_days():
     "make",
     [
         *(lambda kind=kind: hidden(kind) for kind in ("plain", "low", "realised", "intraday")),
-        *(lambda kind=kind: observed(kind) for kind in ("plain", "uneven", "misfit")),
+        *(lambda kind=kind: observed(kind) for kind in ("plain", "uneven", "long", "misfit")),
         within_days,
     ],
 )

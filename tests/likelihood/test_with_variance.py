@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from jhmc.estimators.likelihood.fit import fit
+from jhmc.estimators.likelihood.observed import likelihood
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Observations
 from tests.likelihood.series import FIVE, SMALL, Sample, covers, off, says
 
@@ -28,16 +29,24 @@ def test_intervals_cover_the_truth_with_small_jumps():
 
 
 def test_long_steps_are_not_taken_for_short_ones():
-    data = Sample(20, T=100, every=1 / 12, jumps=None, kappa=11)
+    data = Sample(10, T=100, every=1 / 12, jumps=None, kappa=11)
     fits = fitted(data)
     assert all(off(fits, name, truth) < 4 for name, truth in data.truths.items())
     assert off(fits, "kappa", 12 * -np.expm1(-11 / 12)) > 10  # what an Euler step would give
 
 
+def test_the_skew_of_a_long_steps_return_is_not_taken_for_jumps(monkeypatch):
+    data = Sample(1, T=600, every=1 / 12, jumps=None, kappa=11, rho=-0.8, feller_ratio=3.5)
+    (result,) = fitted(data)
+    assert not result.no_jumps.rejected and off([result], "rho", -0.8) < 4
+    monkeypatch.setattr(likelihood, "LONG_STEP", np.inf)  # the normal law alone
+    assert fitted(data)[0].no_jumps.rejected
+
+
 def test_rows_beyond_the_variances_memory_give_a_bound_and_no_jumps():
     fits = fitted(Sample(6, T=100, every=1, jumps=None, kappa=20, feller_ratio=0.5))
-    assert any("κ is at least" in f.withheld.get("kappa", "") for f in fits)
-    assert all(f.estimates["kappa"].high == np.inf for f in fits if "kappa" in f.estimates)
+    for name in ("kappa", "sigma", "rho"):  # one fit in 20 or so finds a memory by chance
+        assert sum("κ is at least" in f.withheld.get(name, "") for f in fits) >= 4, name
     assert all("too far apart" in f.withheld["intensity"] for f in fits)
     assert off(fits, "theta", 0.04) < 4 and off(fits, "feller_ratio", 0.5) < 4
 

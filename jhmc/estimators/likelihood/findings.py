@@ -11,7 +11,7 @@ from jhmc.estimators.likelihood.records import Fit
 from jhmc.estimators.likelihood.steps import Steps
 
 NO_MEMORY = (
-    "the variance keeps no trace of its last value from one row to the next, as when the rows "
+    "the variance shows no trace of its last value from one row to the next, as when the rows "
     "are far apart or the variance is mostly noise"
 )
 NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"

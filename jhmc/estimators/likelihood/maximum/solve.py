@@ -20,7 +20,7 @@ from jhmc.estimators.likelihood.transition import expected_variance
 from jhmc.model.statistics import Array
 
 # Twice the log likelihood that jumps, or a moving variance, must add. Without them some parameters
-# are not identified, so it is not χ². One or two in 100 simulated series pass these by chance.
+# are not identified, so it is not χ². About 1 in 100 simulated series, or fewer, pass by chance.
 JUMPS_SHOWN, MOVES_SHOWN = 9.0, 12.0
 OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 # The relative variance of ∫Y dt given a step's ends, above which a return's own skew passes for
@@ -116,9 +116,13 @@ def give_variance(answers: Answers, top: Maximum, suffix: str = "") -> None:
         answers.withhold(findings.NO_LEVEL, "theta" + suffix)
     answers.give_parameter(top, "theta", suffix)
     answers.give_parameter(top, "kappa", suffix)
-    if top.x[k] > space.high[k] - 0.2 and kappa in answers.estimates:
-        reason = f"{findings.NO_MEMORY} (κ is at least {answers.estimates[kappa].low:.3g})"
-        answers.withhold(reason, kappa, *(() if suffix else ("sigma", "rho")))
+    if (found := answers.estimates.get(kappa)) is None:
+        return
+    # If an observed variance alone puts no bound on κ, the returns' bound is not to be trusted:
+    # over such steps their law is far from the likelihood's. And σ² grows with κ.
+    if top.x[k] > space.high[k] - 0.2 or (suffix and found.high == math.inf):
+        reason = f"{findings.NO_MEMORY} (κ is at least {found.low:.3g})"
+        answers.withhold(reason, kappa, "kappa", "sigma", "rho")
 
 
 def give_model(answers: Answers, top: Maximum) -> None:

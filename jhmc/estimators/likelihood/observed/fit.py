@@ -98,7 +98,7 @@ def fit_with_variance(
     diagnostics |= checks.scale(top) | {"risk_premium_z": checks.disagreement(alone, top)}
     p = joint.at(top.x)
     mix, terms = likelihood.mixture(joint.at(top.x[:, None, None]))
-    chance = np.where(priced, 1 - mix.probability[0], np.nan)
+    chance = np.where(priced, 1 - mix.probability[0].sum(axis=0), np.nan)
     jumped = (chance > 0.5) & no_jumps.rejected
     q = (data.returns - p.mu * data.h) / np.sqrt(line.level)
     q /= np.sqrt(np.mean(q[~jumped] ** 2))
@@ -112,7 +112,7 @@ def fit_with_variance(
     fit = replace(
         fit,
         jump_steps=steps.numbers[calendar.largest_steps(steps.returns, merged.first, at)],
-        jump_sizes=solve.jump_size(p, mix.error[0, at], mix.variance[0, at]),
+        jump_sizes=solve.jump_size(p, mix.error[0], mix.variance[0]).mean(axis=0)[at],
         log_likelihood=top.log_likelihood - extra,
         no_jumps=no_jumps._replace(log_likelihood=no_jumps.log_likelihood - extra),
     )

@@ -21,6 +21,7 @@ from jhmc.estimators.likelihood.transition import (
 from jhmc.model.statistics import Array
 
 MOVING = 4  # rows of the nudged parameters that move the variance: x, θ, κ and σ
+LONG_STEP = 1 / 50  # years; from here on, the doubt about ∫Y dt visibly skews a return
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Misfit(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """The returns' density. But for the first, each is by term and step."""
+    """The returns' density. But for the first, each is by term, value of ∫Y dt and step."""
 
     log_density: Array
     probability: Array
@@ -73,6 +74,7 @@ class ObservedLikelihood:
         self.censored = np.flatnonzero(data.y_next < floor)
         self.log_y, self.log_floor = np.log(np.maximum(data.y_next, floor)), np.log(floor)
         self.terms = max(3, term_count(data.mean_h))
+        self.sides = [-1, 1] if data.mean_h > LONG_STEP else [0]
 
     def __call__(self, space: Space, x: Array, gradient: bool, layout: Any) -> Evaluation:
         p = space.nudged(x) if gradient else space.at(x[:, None, None])
@@ -86,10 +88,10 @@ class ObservedLikelihood:
             steps = steps + mix.log_density * self.priced
             weight, pull = mix.probability * self.priced, mix.error / mix.variance
             by_mean, by_variance = weight * pull, weight * (pull * pull - 1 / mix.variance) / 2
-            change += (mean[1:] - mean[0]) @ by_mean.sum(axis=0)
-            change += (variance[1:] - variance[0]) @ by_variance.sum(axis=0)
+            change += np.tensordot(mean[1:] - mean[0], by_mean.sum(axis=0))
+            change += np.tensordot(variance[1:] - variance[0], by_variance.sum(axis=0))
             for values, by in zip(jumps, (weight, by_mean, by_variance), strict=True):
-                total = by.sum(axis=1, keepdims=True) if values.shape[2] == 1 else by
+                total = by.sum(axis=(1, 2))[:, None] if values.shape[2] == 1 else by.sum(axis=1)
                 change += ((values[1:] - values[0]) * total).sum(axis=(1, 2))
             if self.misfit is not None:
                 calm = self.calm_part(p)
@@ -123,17 +125,34 @@ class ObservedLikelihood:
         same = np.where(rows < MOVING, rows, 0)
         m = Move(m.log_density, *(each[same] for each in m[1:]))
         slope = p.scale * p.rho * (1 if p.calm_sigma is None else p.sigma / p.calm_sigma)
-        mean, variance = return_law(p, m, self.h, slope, p.scale**2 * (1 - p.rho**2))
+        rest = p.scale**2 * (1 - p.rho**2)
+        laws = [return_law(p, _shifted(p, m, side), self.h, slope, rest) for side in self.sides]
+        mean, variance = (np.stack(each, axis=1) for each in zip(*laws, strict=True))
         jumps = jump_terms(p, self.data.lengths, self.terms)
         if jumps.mean.shape[2] > 1:
             jumps = JumpTerms(*(each[..., self.data.which] for each in jumps))
         return mean, variance, jumps
 
     def _mixture(self, mean: Array, variance: Array, jumps: JumpTerms) -> Mixture:
-        error = self.data.returns - mean - jumps.mean[0]
-        variance = variance + (jumps.variance[0] + self.data.return_noise)
-        terms = jumps.log_weight[0] - (error * error / variance + np.log(variance)) / 2
-        largest = terms.max(axis=0)
+        log_weight, jump_mean, jump_variance = (each[0, :, None] for each in jumps)
+        error = self.data.returns - mean - jump_mean
+        variance = variance + (jump_variance + self.data.return_noise)
+        terms = log_weight - (error * error / variance + np.log(variance)) / 2
+        largest = terms.max(axis=(0, 1))
         terms = np.exp(terms - largest)
-        total = terms.sum(axis=0)
-        return Mixture(np.log(total) + largest - LOG_2PI / 2, terms / total, error, variance)
+        total = terms.sum(axis=(0, 1))
+        log_density = np.log(total / len(self.sides)) + largest - LOG_2PI / 2
+        return Mixture(log_density, terms / total, error, variance)
+
+
+def _shifted(p: Parameters, m: Move, side: int) -> Move:
+    """The move, given that ∫Y dt is one sd below or above its mean.
+
+    The two together keep the return's mean and variance, and add most of its skew, which would
+    otherwise pass for jumps.
+    """
+    if side == 0:
+        return m
+    shift = side * np.minimum(np.sqrt(m.integral_variance), 0.7 * m.integral)
+    shock = m.shock + p.kappa * shift / p.sigma
+    return Move(m.log_density, m.integral + shift, m.integral_variance - shift**2, shock)
