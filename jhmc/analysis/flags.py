@@ -35,7 +35,7 @@ GRID_UNCHECKED = Flag(
 INEXACT = Flag(
     "inexact",
     "This entry includes any error of the method's scheme and step: the observed paths are not "
-    "exact draws of the model.",
+    "exact.",
 )
 JUMPS_UNSEEN = Flag(
     "jumps_unseen",

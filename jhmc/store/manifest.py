@@ -155,7 +155,7 @@ def _setting(config: dict[str, Any]) -> Setting:
 class _UsersLaw(JumpLaw):
     """The keys of a law from a plug-in, which need not be loaded to read a run."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(defer_build=False, extra="allow")
 
     def draw(self, rng: Any, duration: float) -> NoReturn:
         self.rate()

@@ -105,6 +105,6 @@ def test_a_study_of_data_uses_the_estimator_of_jhmc_estimate_on_the_shared_paths
     for method, options in [("data", {}), ("price_only", {"price_only": True})]:
         fitted = jhmc.estimate_files("paths.csv", path=2, **options).fit.estimates
         stored = run.sample(method=method).estimates
-        assert {k: v[2] for k, v in stored.items()} == pytest.approx(
-            {k: fitted[k].value for k in stored}
-        )
+        # Reading the file moves a last bit, which moves where the search stops.
+        for name, values in stored.items():
+            assert values[2] == pytest.approx(fitted[name].value, abs=1e-3 * fitted[name].se)
