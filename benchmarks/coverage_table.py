@@ -2,7 +2,7 @@
 
 Run: python -m benchmarks.coverage_table [--out FOLDER] [NAME ...]
 
-A finished run is only read again. All of them take about 80 CPU minutes, half of it at 5 minutes.
+A finished run is only read again. All of them take about an hour of CPU time.
 """
 
 import argparse

@@ -1,18 +1,23 @@
 """Time a fit from prices alone, with its intervals and states, beside arch's GJR-GARCH.
 
+Then time the whole estimate from two million intraday rows, beside only reading their file.
+
 Run: python -m benchmarks.fit_speed
 
 Each figure is the least CPU time of three runs, taken in turn in one warm process.
 """
 
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from arch import arch_model
 from arch.data import sp500
 
 import jhmc
+from benchmarks.estimate_speed import read, write_files
 from benchmarks.plain import best
 from jhmc.estimators.likelihood.fit import fit
 from jhmc.estimators.likelihood.records import Observations
@@ -48,6 +53,12 @@ def show(name: str, runs: list[dict[str, float]]) -> dict[str, float]:
     return mean
 
 
+def show_file(name: str, file: Path) -> None:
+    jobs = {"reading": partial(read, file), "whole": partial(jhmc.estimate_files, file)}
+    reading, whole = best(jobs, clock=time.process_time).values()
+    print(f"{name:<34}{reading:>7.2f} s{f'{whole:.2f} s ({whole / reading:.1f}×)':>20}")
+
+
 def main() -> None:
     print(f"{'':<34}{'arch':>9}{'numba':>20}{'numpy':>20}")
     paths = simulated(20, 5)
@@ -59,6 +70,10 @@ def main() -> None:
     observed = partial(fit, Observations(paths[0].log_S, paths[0].Y, DAY))
     seconds = best({"fit": observed}, clock=time.process_time)["fit"]
     print(f"5040 returns with their variance take {1000 * seconds:.0f} ms")
+    print(f"\n{'2,000,000 rows':<34}{'reading':>9}{'with the fit':>20}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, file in write_files(Path(folder), 2_000_000).items():
+            show_file(name, file)
 
 
 if __name__ == "__main__":
