@@ -39,7 +39,7 @@ def likelihood(returns, resolution):
 
 
 def maxima(returns):
-    """The fit's own; the most that another start gains on it; and what a crowd would gain."""
+    """The fit's own; the most that another start gains on it; a crowd's, and its gain."""
     space = hidden_space(Periods(DAY, returns), jumps=True)
     rough, fine = likelihood(returns, ROUGH), likelihood(returns, FINE)
 
@@ -54,8 +54,8 @@ def maxima(returns):
 
     own = search(space, space.start)
     other = np.nanmax([height(search(space, start)) for start in OTHER_STARTS])
-    crowd = height(search(Space(space.coordinates), CROWD))
-    return own, other - height(own), crowd - height(own)
+    crowd = search(Space(space.coordinates), CROWD)
+    return own, other - height(own), crowd, height(crowd) - height(own)
 
 
 def out_of_sample(top, returns, n):
@@ -89,15 +89,19 @@ def main() -> None:
             log_price = np.log(price[str(start) : str(end)].to_numpy())
             estimates = fit(Observations(log_price, None, DAY), states=False).estimates
             values = [estimates[p].value if p in estimates else np.nan for p in PARAMETERS]
-            top, restart, crowd = maxima(np.diff(log_price))
+            top, restart, crowd, crowd_gain = maxima(np.diff(log_price))
             given.append(np.isfinite(values).all())
             restarts.append(restart)
-            row = [*values, restart, crowd]
+            row = [*values, restart, crowd_gain]
             returns = np.diff(np.log(price[str(start) : str(end + 5)].to_numpy()))
             if len(returns) > len(log_price) + 1200:
                 gains.append(out_of_sample(top, returns, len(log_price) - 1))
                 row += gains[-1]
             print(f"{f'{name} {start}-{end}':<18}", *(f"{x:>7.3f}" for x in row), flush=True)
+            if end == last and start == first and crowd:
+                space = crowd.objective.space
+                pairs = zip(space.coordinates, crowd.x, strict=True)
+                print("  with no such penalty:", *(f"{c.name} {c.value(x):.3g}" for c, x in pairs))
     print(f"All five are given on {sum(given)} of {len(given)}")
     print(f"Another start gains {max(restarts):.3f} at most")
     for peer, gain in zip(PEERS, np.transpose(gains), strict=True):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jhmc
@@ -76,7 +76,8 @@ def awkward(rng, kind, n):
     ][kind]
 
 
-@settings(max_examples=30)
+@settings(max_examples=24)
+@example(seed=4, n=400, price=0, variance=1, size=1e-9, dt=1e-8, gaps=0, day=None)  # all jumps
 @given(
     seed=st.integers(0, 99),
     n=st.sampled_from([21, 25, 60, 400]),

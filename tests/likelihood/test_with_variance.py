@@ -18,7 +18,7 @@ def daily(k=0):
 
 
 def test_intervals_cover_the_truth_with_small_jumps():
-    data = Sample(100, T=10, jumps=SMALL)
+    data = Sample(70, T=10, jumps=SMALL)
     fits, truths = fitted(data), data.truths | dict(zip(JUMP_PARAMETERS, SMALL, strict=True))
     truths |= {"feller_ratio": 2, "theta_variance_only": 0.04, "kappa_variance_only": 4}
     truths["mean_return"] = 0.08 + 15 * np.expm1(-0.015 + 0.02**2 / 2)

@@ -101,7 +101,7 @@ def fit_with_variance(
     chance = np.where(priced, 1 - mix.probability[0].sum(axis=0), np.nan)
     jumped = (chance > 0.5) & no_jumps.rejected
     q = (data.returns - p.mu * data.h) / np.sqrt(line.level)
-    q /= np.sqrt(np.mean(q[~jumped] ** 2))
+    q /= np.sqrt(np.sum(q[~jumped] ** 2) / np.sum(~jumped))  # wild data may leave no step
     diagnostics |= checks.alignment(np.where(jumped, 0, q), line.z)
     residuals["price"] = steps.spread(q[~jumped], merged.first[~jumped])
     if diagnostics["kurtosis"] > findings.MISFIT_KURTOSIS and leaps.any():
