@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -82,7 +83,9 @@ def test_python_draws_though_the_backend_is_absent():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems keep names in Unicode")
-def test_a_configs_name_may_be_in_latin_1(jhmc_cli):
+def test_a_configs_name_may_be_in_latin_1(jhmc_cli, monkeypatch):
+    # pytest-xdist cannot send a captured note that has such a name.
+    monkeypatch.setattr(logging.getLogger("jhmc"), "propagate", False)
     name = os.fsdecode("étude".encode("latin-1"))
     Path(f"{name}.yaml").write_text(STUDY)
     for _ in range(2):

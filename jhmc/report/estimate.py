@@ -36,6 +36,8 @@ def as_text(result: Result) -> str:
         "Time is in years. mu is the drift between jumps, and mean_return includes them. "
         "intensity is the number of jumps a year; their mean and sd are of the log price."
     )
+    if "intensity" in result.estimates:
+        meaning += " Their law is taken as normal: under another, the intensity can be too low."
     if "kappa_variance_only" in result.names:
         meaning += " The variance_only rows do not use the price, so no risk premium biases them."
     findings = [wrap(finding, "- ") for finding in result.fit.findings]

@@ -51,8 +51,9 @@ def study_config(result: Result) -> str:
     def line(key: str, name: str) -> str:
         return f"  {key}: {found[name].value:.6g}  # standard error {found[name].se:.2g}"
 
-    jumps = ["# No jumps, since the data show none."]
-    if all(name in found for name in JUMP_PARAMETERS):
+    if lacking := [name for name in JUMP_PARAMETERS if name not in found]:
+        jumps = [_comment(f"No jumps: {result.fit.withheld[lacking[0]]}.")]
+    else:
         jumps = ["jumps:", "  law: normal"]
         jumps += [line(name.removeprefix("jump_"), name) for name in JUMP_PARAMETERS]
     parts = 1 if given.realised is None else max(1, round(given.dt / FIVE_MINUTES))

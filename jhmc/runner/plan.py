@@ -86,9 +86,13 @@ class Work:
         sampler, paths = self.sampler.ready(), self.paths
         seconds = max(_CHUNK_SECONDS, _ENTRIES * sampler.entry_seconds)
         size = min(seconds / self.seconds_a_path, _CHUNK_BYTES / self.bytes_a_path)
+        # A chunk that ends inside a block draws all of it, which only a slow estimator can afford:
+        # from this many paths on, that wastes at most a tenth of the time.
+        least = 10 * sampler.block * self.sampler_seconds / self.seconds_a_path
+        if slow := least < sampler.block / 2:
+            size = max(size, least)
         count = workers * math.ceil(len(paths) / size / workers)
-        # A chunk that ends inside a block draws all of it, which only a slow estimator can afford.
-        slow = self.sampler_seconds * sampler.block < self.seconds_a_path * len(paths) / count / 10
+        slow = slow or least < len(paths) / count
         unit = 1 if slow and len(paths) / count < 10 * sampler.block else sampler.block
         size = unit * math.ceil(len(paths) / count / unit)
         for start in range(paths.start - paths.start % unit, paths.stop, size):
