@@ -2,9 +2,10 @@
 
 Then time the whole estimate from two million intraday rows, beside only reading their file.
 
-Run: python -m benchmarks.fit_speed
+Run: OPENBLAS_NUM_THREADS=1 python -m benchmarks.fit_speed
 
-Each figure is the least CPU time of three runs, taken in turn in one warm process.
+Each figure is the least CPU time of three runs, taken in turn in one warm process. With more
+threads, BLAS's idle ones spin, and their time would count.
 """
 
 import tempfile

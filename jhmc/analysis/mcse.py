@@ -57,7 +57,7 @@ def quantile(x: Array, p: float, ordered: Array | None = None) -> Measured:
 
 def _between(ordered: Array, rank: float) -> float:
     below, above = float(ordered[math.floor(rank)]), float(ordered[math.ceil(rank)])
-    weight = rank % 1
+    weight = float(rank % 1)  # unlike numpy's, Python's floats subtract infinities in silence
     return below if below == above else (1 - weight) * below + weight * above
 
 

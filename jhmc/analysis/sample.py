@@ -104,9 +104,16 @@ class Sample:
 
     def statistics(self) -> Statistics:
         """(Y_T, I1, ..., I5), and from a stationary start Y_0."""
+        return Statistics(self.T, **self.columns(self._statistics))
+
+    def statistics_in_pieces(self) -> Iterator[Statistics]:
+        return (Statistics(self.T, **columns) for _, columns in self.pieces(self._statistics))
+
+    @property
+    def _statistics(self) -> tuple[str, ...]:
         if self.method.observer.gives != "statistics":
             raise InputError(f"`observe: {self.method.observe}` stores only its estimates")
-        return Statistics(self.T, **self.columns(_STATISTICS[: 6 + self.model.stationary]))
+        return _STATISTICS if self.model.stationary else STATISTICS
 
     def columns(self, names: Collection[str]) -> dict[str, Array]:
         """In one pass over the chunks."""

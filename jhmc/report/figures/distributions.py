@@ -181,7 +181,9 @@ def _differences(s: Sample, base: Sample, name: str) -> Array:
 def _normalised(s: Sample, name: str, scaling: limits.Scaling) -> PathValues:
     index, law = DRIFT.index(name), limits.limit_law(s.model, name, scaling)
     if scaling == "random":
-        x = limits.scaled_errors(s.statistics(), s.model, scaling)[index]
+        pieces = s.statistics_in_pieces()
+        errors = (limits.scaled_errors(piece, s.model, scaling)[index] for piece in pieces)
+        x = np.concatenate([np.empty(0), *errors])
     else:
         x = (s.estimates[name] - s.about.truths[name]) * limits.normalisers(s.model, s.T)[index]
     return PathValues(s, x, _formula(s.model, name, scaling), law, True)
