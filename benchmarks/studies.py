@@ -97,7 +97,7 @@ def dask():
 def memory():
     lines = [
         "table {}", "table {} --measures all", "plot {}", "plot {} --kind qq --scaling random",
-        "export {} --out all.npz", "export {} --out all.csv",
+        "export {} --out {}.npz", "export {} --out {}.csv",
     ]  # fmt: skip
     runs = {
         "1e6": ["--set", "paths=1e6"],
@@ -108,7 +108,8 @@ def memory():
     print("| Grid-free paths | 1 million | 10 million | 10 cells of 1 million |\n|---|--:|--:|--:|")
     row("simulate", [command(free, name, *options) for name, options in runs.items()])
     for line in lines:
-        row(line.replace(" {}", ""), [command(line.format(name)) for name in runs])
+        title = line.replace(" {}", "", 1).replace("{}", "all")
+        row(title, [command(line.replace("{}", name)) for name in runs])
     for line, values in [
         ("simulate subcritical --engine numpy --set horizons=", (300, 3000)),
         ("simulate jumps --set horizons=", (300, 3000)),

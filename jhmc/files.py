@@ -8,6 +8,7 @@ What jhmc wrote is listed in a hidden record in each folder, which moves with th
 only ever appended, so writers need no lock, and a line that is lost can only cause a refusal.
 """
 
+import filecmp
 import hashlib
 import logging
 import os
@@ -69,12 +70,11 @@ def replacing(path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Itera
     file = _followed(path)
     with atomically(path) as temporary:
         yield temporary
-        checksum = _checksum(temporary)
-        if not overwrite and file.exists() and _checksum(file) != checksum:
+        if not overwrite and file.exists() and not filecmp.cmp(file, temporary, shallow=False):
             _check_replaceable(path)
             if _from_first_release(file):
                 _set_aside(file)
-        _record(file, checksum)  # first, so that a crash leaves either version known
+        _record(file, _checksum(temporary))  # first, so that a crash leaves either version known
 
 
 def write_text(path: Path, text: str, overwrite: bool = False, inputs: Inputs = ()) -> Path:
