@@ -129,3 +129,10 @@ def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, 
 def test_refusals(obs, words):
     with pytest.raises(InputError, match=words):
         fit(obs)
+
+
+def test_without_jumps_a_study_has_no_bias_of_their_intensity():
+    methods = {"weekly": {"observe": "data", "every": 1 / 52}}
+    study = {"model": MARKET, "horizons": 2, "paths": 2, "seed": 1, "methods": methods}
+    rows = jhmc.table(jhmc.simulate(study, "run", workers=1), "bias,no_estimate").rows
+    assert [row.measure for row in rows if row.parameter == "intensity"] == ["no_estimate"]

@@ -19,6 +19,11 @@ def _mean_return(model: Model, jumps: JumpLaw | None) -> float | None:
     return None if growth is None else model.mu + growth
 
 
+def _intensity(model: Model, jumps: JumpLaw | None) -> float | None:
+    """With no jumps only the rare false alarm gives a value, and its error would mislead."""
+    return (jumps.truths().get("intensity") or None) if jumps else None
+
+
 def _seconds(rows: int) -> float:
     """Between the times with and without the variance. Longer series are mostly intraday."""
     return 0.02 + 1.2e-5 * min(rows, 40_000) + 3e-7 * rows
@@ -29,6 +34,7 @@ LIKELIHOOD = Estimator(
     _estimates,
     # mean_variance has no truth among the parameters: it is the path's own average.
     truths={
+        "intensity": _intensity,
         "mean_return": _mean_return,
         "theta_variance_only": lambda model: model.theta,
         "kappa_variance_only": lambda model: model.kappa,
