@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from hypothesis import settings
+
+# As the command does. BLAS's idle threads would spin on the other test worker's core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
