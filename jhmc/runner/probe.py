@@ -18,7 +18,7 @@ from jhmc.store.resuming import ELSEWHERE, remedy
 _SERIES = 3  # paths, where each takes a call of its estimator
 _STATISTICS = 80
 # Relative. Libraries differ in their last digits, and an optimiser magnifies that.
-_TOLERANCE, _OUTPUT_TOLERANCE = 1e-7, 1e-4
+_TOLERANCE, _OUTPUT_TOLERANCE = 1e-7, 1e-5
 
 
 def check_same_numbers(prepared: Prepared, pool: Pool, folder: Path) -> None:

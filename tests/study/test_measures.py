@@ -1,4 +1,5 @@
 import math
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy import stats
 import jhmc
 from jhmc.analysis.errors import Errors
 from jhmc.analysis.measures import MEASURES
+from jhmc.estimators.likelihood.fit import fit
+from jhmc.estimators.likelihood.records import Observations
 from tests.support import CRITICAL, PAPER, SUBCRITICAL, config
 
 
@@ -89,7 +92,7 @@ def test_failed_paths_are_counted_at_each_horizon(jhmc_cli):
     assert "reached Y ≤ 0. Only the survivors count" in text
     for kind in ("histogram", "qq", "scatter", "rmse", "coverage"):
         figure = jhmc.plot(run, kind, format="svg")[-1].read_text(encoding="utf-8")
-        assert "0 of 400" in figure
+        assert re.search(r"\b0 of 400", figure)
 
     only = ["--set", "methods={euler: {scheme: truncated, dt: 0.1}}", "--set", "paths=50"]
     status, _, error = jhmc_cli("simulate", "critical", *only)
@@ -105,6 +108,11 @@ def test_a_study_of_data_uses_the_estimator_of_jhmc_estimate_on_the_shared_paths
     for method, options in [("data", {}), ("price_only", {"price_only": True})]:
         fitted = jhmc.estimate_files("paths.csv", path=2, **options).fit.estimates
         stored = run.sample(method=method).estimates
+        variance = None if options else paths[2].Y
+        direct = fit(Observations(paths[2].log_S, variance, 1 / 252), states=False).estimates
+        assert {k: v[2] for k, v in stored.items()} == pytest.approx(
+            {k: direct[k].value for k in stored}
+        )
         # Reading the file moves a last bit, which moves where the search stops.
         for name, values in stored.items():
             assert values[2] == pytest.approx(fitted[name].value, abs=1e-3 * fitted[name].se)
