@@ -12,8 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from PIL import Image
-
 from jhmc.analysis.run import REFERENCE, Run
 from jhmc.errors import InputError
 from jhmc.files import atomically, check_output, copy_file, remove_written, write_text
@@ -115,6 +113,8 @@ def save_reference(
 
 def _shrink(picture: Path) -> None:
     """The saved outputs live in a repository, where a picture need only be fit for a screen."""
+    from PIL import Image  # late, since only an update needs it
+
     with Image.open(picture) as full:
         small = full.convert("RGB").reduce(2).quantize(32, Image.Quantize.MAXCOVERAGE)
     small.save(picture, optimize=True)

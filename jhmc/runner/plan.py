@@ -89,10 +89,11 @@ class Work:
         # A chunk that ends inside a block draws all of it, which only a slow estimator can afford:
         # from this many paths on, that wastes at most a tenth of the time.
         least = 10 * sampler.block * self.sampler_seconds / self.seconds_a_path
-        if slow := least < sampler.block / 2:
+        very_slow = least < sampler.block / 2
+        if very_slow:
             size = max(size, least)
         count = workers * math.ceil(len(paths) / size / workers)
-        slow = slow or least < len(paths) / count
+        slow = very_slow or least < len(paths) / count
         unit = 1 if slow and len(paths) / count < 10 * sampler.block else sampler.block
         size = unit * math.ceil(len(paths) / count / unit)
         for start in range(paths.start - paths.start % unit, paths.stop, size):
