@@ -1,4 +1,4 @@
-"""Run the configs in benchmarks/coverage/, and print the tables of docs/estimators.md.
+"""Run the configs in benchmarks/coverage/, and print the tables of docs/methods/likelihood.md.
 
 Run: python -m benchmarks.coverage_table [--out FOLDER] [NAME ...]
 

@@ -23,6 +23,7 @@ from .report.outputs import write_outputs as write_outputs
 from .report.paths import write_paths as write_paths
 from .report.plots import figures as figures
 from .report.plots import plot as plot
+from .report.states import write_states as write_states
 from .report.tables import table as table
 from .runner.preview import dry_run as dry_run
 from .runner.sample_paths import sample_paths as sample_paths

@@ -62,7 +62,7 @@ def test_commands_import_only_what_they_need():
 
 
 def test_every_public_name_is_documented():
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
     for name in jhmc.__all__:
         assert getattr(jhmc, name).__doc__
         assert f"`{name}" in page

@@ -15,7 +15,8 @@ from jhmc.model.jumps import LAWS
 from jhmc.sampling.schemes import SCHEMES
 from tests.support import ENVIRONMENT, ROOT
 
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FILES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = {page.relative_to(ROOT).as_posix().removeprefix("docs/"): page for page in FILES}
 TEXT = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
 
 
@@ -35,7 +36,7 @@ def test_the_examples_run_without_a_warning(name):
 
 
 def test_the_example_config_is_valid():
-    ((_, text),) = blocks("config.md", "yaml")
+    ((_, text),) = blocks("reference/config.md", "yaml")
     Path("example.yaml").write_text(text)
     assert len(load_study("example.yaml").cells) == 4
 
@@ -48,4 +49,4 @@ def test_links_lead_somewhere(name):
 
 def test_every_name_that_a_user_can_choose_is_documented():
     for page, names in [("config.md", [*LAWS, *SCHEMES, *shipped()]), ("measures.md", MEASURES)]:
-        assert [name for name in names if f"`{name}`" not in TEXT[page]] == []
+        assert [name for name in names if f"`{name}`" not in TEXT[f"reference/{page}"]] == []

@@ -1,4 +1,4 @@
-"""`run.json`: what a stored run is of, and what made it. docs/format.md describes it."""
+"""`run.json`: what a stored run is of, and what made it. See docs/reference/stored-runs.md."""
 
 import json
 import os

@@ -23,7 +23,7 @@ def calibrated_intervals(
 ) -> tuple[Drift, Drift]:
     """The lower and the upper ends of intervals with equal tails, also at short horizons.
 
-    Those of θ and κ come from the simulated law of the signed root (docs/calibrated.md), and may
+    Those of θ and κ come from the simulated law of the signed root, and may
     be 0 or infinite. μ's are Wald's. A failed path gives NaN. Of `model` it reads only σ, ρ and
     y0, and it takes the Feller ratio to be at least 1. The first call for a |ρ| builds its tables.
     """
@@ -49,7 +49,7 @@ def ends_and_estimates(
 def boundary_p_value(s: Statistics, model: Model | Known) -> Array:
     """The p-value of θκ = σ²/2 against θκ > σ²/2, also at short horizons.
 
-    It comes from the simulated law of the signed root (docs/calibrated.md), and needs statistics
+    It comes from the simulated law of the signed root, and needs statistics
     in continuous time: a grid's reject a true boundary. A failed path gives NaN. Of `model` it
     reads only σ, ρ and y0. The first call for a |ρ| builds its table.
     """

@@ -1,6 +1,7 @@
 """One step of (1.3), of length h: the variance's move from y to y′, and the return given both.
 
-Every likelihood in this folder is made of these pieces. docs/estimators.md has the formulas.
+Every likelihood in this folder is made of these pieces.
+docs/methods/likelihood.md has the formulas.
 """
 
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The grid-free sampler of (Y_T, I1, I2), derived in docs/gridfree.md.
+"""The grid-free sampler of (Y_T, I1, I2), derived in docs/methods/gridfree.md.
 
 Inside this package time is in units of 1/κ, and the process is X = 2F·Y/θ, so that
 

@@ -30,7 +30,7 @@ def sample_gridfree(
     """Draw (Y_T, I1, I2) of the continuous-time process, on no grid.
 
     Raising `paths` keeps the first ones. `steps` overrides the number of steps, which is
-    otherwise chosen for the accuracy stated in docs/gridfree.md. A path that leaves the tables
+    otherwise chosen for the accuracy in docs/methods/gridfree.md. A path that leaves the tables
     (below 1e-11 a step) is NaN. Raises `InputError` for parameters that need a grid.
 
     >>> model = Model(theta=2, kappa=0.5, mu=0, feller_ratio=1, rho=0.5)
