@@ -1,6 +1,7 @@
 """The one entry to the likelihood estimator."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from jhmc.estimators.likelihood.records import (
     MIN_STEPS,
     MODEL,
     Fit,
+    JumpModel,
     Observations,
     Progress,
 )
@@ -26,6 +28,9 @@ from jhmc.theory.intervals import Z95
 def fit(
     obs: Observations,
     *,
+    fix: Mapping[str, float] | None = None,
+    jumps: JumpModel | None = None,
+    intervals: bool = True,
     progress: Progress | None = None,
     states: bool = True,
     compiled: bool | None = None,
@@ -37,6 +42,11 @@ def fit(
     The filter is `compiled` if numba is there, unless told otherwise.
     """
     _check(obs)
+    if fix or jumps not in (None, "price") or not intervals:
+        raise InputError("`fix`, `jumps` and `intervals` cannot be set yet")
+    if obs.skipped is not None:
+        ordinary = ~obs.skipped if obs.ordinary is None else obs.ordinary & ~obs.skipped
+        obs = replace(obs, ordinary=ordinary)
     # Once it has freed a block this large, glibc keeps smaller ones. Otherwise each evaluation
     # gets its arrays from the system anew, which takes a third of the time.
     np.empty(30 * 2**20, np.uint8)

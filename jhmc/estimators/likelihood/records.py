@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,12 @@ TRADING_DAYS = 252  # in a year, the unit of time
 MIN_STEPS = 20
 MODEL = (*PARAMETERS, "feller_ratio")
 JUMP_PARAMETERS = ("intensity", "jump_mean", "jump_sd")  # a year's count; of the log price
+JUMP_MODELS = ("none", "price", "both")  # what jumps: nothing, the price, or its variance too
 HORIZONS = {"day": 1 / TRADING_DAYS, "month": 1 / 12, "year": 1.0}
 
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
+JumpModel = Literal["none", "price", "both"]
 Progress = Callable[[float], None]  # takes the share done, from 0 to 1
 
 
@@ -35,6 +37,20 @@ class Observations:
     clock: Index | None = None
     # For each step: its realised variance, not annualised, or NaN. Not together with `variance`.
     realised: Array | None = None
+    # For each row: its date and local time, as datetime64. None where the rows have no dates.
+    dates: NDArray[Any] | None = None
+    # For each step of rows a day or more apart: how many steps of `dt` it lasts, which is over 1
+    # for a gap. None counts a step that is not ordinary as two.
+    lengths: Index | None = None
+    # For each step: True where the user left it out. Its time passes, and its return is not used.
+    skipped: Mask | None = None
+
+
+class VarianceLaw(NamedTuple):
+    """A discrete law of the variance. One that was observed has a single node."""
+
+    nodes: Array
+    weights: Array  # they add up to 1
 
 
 @dataclass(frozen=True)
@@ -84,3 +100,11 @@ class Fit:
     states: States | None = None
     # By HORIZONS, from the last row: the root of a year's expected variance, jumps included.
     expected_volatility: dict[str, float] = field(default_factory=dict)
+    jumps: JumpModel = "price"
+    # The whole model, withheld and held values too: `fix` takes it. Empty if the search failed.
+    # Without jumps `intensity` is 0, and the jumps' other parameters are absent.
+    parameters: dict[str, float] = field(default_factory=dict)
+    held: tuple[str, ...] = ()  # each is in `estimates` too, with a value and nothing else
+    last_variance: VarianceLaw | None = None  # at the last row, given all rows
+    no_variance_jumps: NoJumps | None = None  # with jumps="both": the fit with price jumps alone
+    checked: tuple[str, ...] = ()  # what the findings looked for, each as a noun phrase

@@ -21,7 +21,13 @@ from jhmc.estimators.likelihood.maximum import solve
 from jhmc.estimators.likelihood.maximum.intervals import Answers
 from jhmc.estimators.likelihood.maximum.search import Maximum, refine
 from jhmc.estimators.likelihood.parameters import NUDGE, Parameters
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, MODEL, Fit, Observations
+from jhmc.estimators.likelihood.records import (
+    JUMP_PARAMETERS,
+    MODEL,
+    Fit,
+    Observations,
+    VarianceLaw,
+)
 from jhmc.estimators.likelihood.steps import Steps
 from jhmc.estimators.likelihood.transition import feller_ratio
 
@@ -59,6 +65,14 @@ def fit_price_alone(
     else:
         fit, p = with_jumps_within(fit, top, given, steps, answers)
         log_likelihood += fit.no_jumps.statistic / 2 if fit.no_jumps else 0
+    names = (*top.objective.space.names, *JUMP_PARAMETERS)
+    fit = replace(
+        fit,
+        parameters={
+            name: float(getattr(p, name)) for name in names if getattr(p, name) is not None
+        },
+        last_variance=VarianceLaw(smoothed.chain.x[0] ** 2, smoothed.filtered[-1]),
+    )
     if fitting.states:
         states = hidden_states(top, given, smoothed)
         volatility = solve.expected_volatility(p, states.variance[-1])

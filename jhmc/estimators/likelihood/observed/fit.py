@@ -23,6 +23,7 @@ from jhmc.estimators.likelihood.records import (
     Mask,
     Observations,
     States,
+    VarianceLaw,
 )
 from jhmc.estimators.likelihood.steps import Steps
 from jhmc.estimators.likelihood.transition import JumpTerms, expected_variance
@@ -113,6 +114,8 @@ def fit_with_variance(
         fit,
         jump_steps=steps.numbers[calendar.largest_steps(steps.returns, merged.first, at)],
         jump_sizes=solve.jump_size(p, mix.error[0], mix.variance[0]).mean(axis=0)[at],
+        parameters={name: float(getattr(p, name)) for name in joint.names},
+        last_variance=VarianceLaw(variance[-1:], np.ones(1)),
         log_likelihood=top.log_likelihood - extra,
         no_jumps=no_jumps._replace(log_likelihood=no_jumps.log_likelihood - extra),
     )
