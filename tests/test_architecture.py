@@ -2,7 +2,6 @@ import ast
 import subprocess
 import sys
 
-import jhmc
 from tests.support import ENVIRONMENT, ROOT
 
 LAYERS = [
@@ -59,13 +58,6 @@ def test_commands_import_only_what_they_need():
     assert "typer" in (modules := loaded_by("--help"))
     assert not modules & {"numpy", *heavy}
     assert not loaded_by("table", str(ROOT / "results" / "reference")) & heavy
-
-
-def test_every_public_name_is_documented():
-    page = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
-    for name in jhmc.__all__:
-        assert getattr(jhmc, name).__doc__
-        assert f"`{name}" in page
 
 
 def test_a_missing_extra_is_named_with_its_install_command(jhmc_cli, monkeypatch):

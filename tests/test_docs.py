@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import jhmc
 from jhmc.analysis.measures import MEASURES
 from jhmc.config.load import load_study
 from jhmc.config.shipped import shipped
@@ -50,3 +51,12 @@ def test_links_lead_somewhere(name):
 def test_every_name_that_a_user_can_choose_is_documented():
     for page, names in [("config.md", [*LAWS, *SCHEMES, *shipped()]), ("measures.md", MEASURES)]:
         assert [name for name in names if f"`{name}`" not in TEXT[f"reference/{page}"]] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_package_has_every_name_that_a_page_takes_from_it(name):
+    text = re.sub(r'entry-points\."jhmc\.\w+"|`jhmc\.(estimators|laws|observers)`', "", TEXT[name])
+    used = re.findall(r"(?<![\w/.])jhmc\.([A-Za-z]\w*)", text)
+    for imported in re.findall(r"^from jhmc import (.*)", text, re.MULTILINE):
+        used += imported.split(", ")
+    assert set(used) <= set(jhmc.__all__)
