@@ -1,32 +1,95 @@
 """What an estimator is: a function of what is observed, and what it says about itself.
 
-    function(x, known, **options) -> {name: number or Estimate}
+    function(x, known, **options) -> {name: number, Estimate or Test}
 
 With `observe: data` or `price_only`, `x` is one `Observed` path and the values are numbers. With
 `brownian` or `prices`, `x` is the `Statistics` of many paths and the values are arrays. A value of
 None is withheld, and its path counts for the other outputs. An exception or a NaN fails the path.
 """
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Known, Model
 from jhmc.model.statistics import Statistics
 
 Sees = Literal["statistics", "series"]
 
+# The parameters that jhmc itself fills, where a user's function names them.
+RNG, PATH = "rng", "path"
+
 
 class Estimate(NamedTuple):
-    """A value, with its standard error and the ends of its 95% interval where they are known.
+    """An output with a standard error, a 95% interval, or both.
 
-    Each is a number, or an array with one for each path. `se` alone gives a normal interval.
+    An estimator returns it in place of a bare number, which gives that output `coverage` and the
+    other measures of intervals. Each field is a number or, for an estimator of `Statistics`, an
+    array with one for each path.
+
+    Attributes:
+        value: The estimate. None withholds it.
+        se: Its standard error. Without `low` and `high`, the interval is value ± 1.96·se.
+        low: The interval's lower end, which may be `-math.inf`.
+        high: The interval's upper end, which may be `math.inf`.
+
+    Example:
+        >>> jhmc.Estimate(3.9, se=0.4)
+        Estimate(value=3.9, se=0.4, low=None, high=None)
     """
 
     value: Any
     se: Any = None
     low: Any = None
     high: Any = None
+
+
+@dataclass(frozen=True)
+class Test:
+    """An output that is a hypothesis test.
+
+    An estimator returns it in place of a bare number, which gives that output the measures
+    `rejection_rate` and `size_adjusted_power`. The p-value is stored, so the level can be chosen
+    when the table is made.
+
+    Attributes:
+        p_value: A number from 0 to 1 or, for an estimator of `Statistics`, an array with one for
+            each path. None withholds it.
+
+    Example:
+        >>> jhmc.Test(p_value=0.03)
+        Test(p_value=0.03)
+    """
+
+    __test__ = False  # or pytest would collect it from users' test files
+
+    p_value: Any
+
+
+class Setup(NamedTuple):
+    """What a study asks of an estimator, in one cell and at one horizon."""
+
+    model: Model
+    jumps: JumpLaw | None
+    T: float
+    observe: str
+    every: float | None
+    options: Mapping[str, Any]
+
+
+class Caveat(NamedTuple):
+    """A reason not to trust an estimator in some setup. Tables show it as a flag."""
+
+    code: str  # for CSV and JSON
+    note: str  # for print
+    outputs: tuple[str, ...] = ()  # that it bears on; all of them, if it names none
+    measures: tuple[str, ...] = ()  # likewise
+
+
+def has_parameter(function: Callable[..., Any], name: str) -> bool:
+    return name in inspect.signature(function).parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +99,7 @@ class Estimator:
     name: str
     function: Callable[..., Mapping[str, Any]]
     # Each output's true value. Those named as in the model or its jumps have theirs already.
-    # A function takes the model, and `jumps` if it has a parameter of that name.
+    # A function takes the model, and `jumps` or `path` if it has a parameter of that name.
     truths: Mapping[str, Callable[..., float | None]] = field(default_factory=dict)
     # Each output's label in tables and figures, as LaTeX mathematics without the dollar signs.
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -44,6 +107,13 @@ class Estimator:
     sees: Sees | None = None  # None: whatever the observer gives
     uses_known: bool = True  # False where `assume` could change nothing
     least_steps: int = 2  # between the observations of a series
+    needs_regular_rows: bool = False  # so that it refuses an observer that gives `times`
+    # Refuses a setup before anything is written, with a KeyProblem such as ("options", "fix").
+    check: Callable[[Setup], None] = lambda setup: None
+    # It is asked when a run is read, so a new caveat reaches the runs that are already stored.
+    caveats: Callable[[Setup], Iterable[Caveat]] = lambda setup: ()
+    # Raise it whenever a built-in's numbers change, so that no stored run is added to.
+    revision: int = 0
     # What is true or false of each path, by the name of the measure that is its share.
     # Unlike `function` it may see the true model, to check a region against it.
     events: Callable[[Statistics, Known, Model], Mapping[str, Any]] | None = None
@@ -58,3 +128,8 @@ class Estimator:
 
     def __call__(self, *arguments: Any, **options: Any) -> Mapping[str, Any]:
         return self.function(*arguments, **options)
+
+    @property
+    def oracle(self) -> bool:
+        """Whether its function is shown the true path."""
+        return PATH in list(inspect.signature(self.function).parameters)[2:]

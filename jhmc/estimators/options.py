@@ -1,36 +1,56 @@
-"""A method's `options`, checked against its estimator's keywords and read as Python values."""
+"""A method's options, checked against its function's keywords and read as Python values."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from jhmc.errors import unknown
-from jhmc.estimators.contract import Estimator
+from jhmc.estimators.contract import PATH, RNG, Estimator, has_parameter
+from jhmc.estimators.observer import ObserverFunction
 from jhmc.model.fields import KeyProblem, number
-
-RNG = "rng"  # the keyword that jhmc itself fills
 
 
 def takes_rng(estimator: Estimator) -> bool:
-    return RNG in inspect.signature(estimator.function).parameters
+    return has_parameter(estimator.function, RNG)
 
 
 def read_options(estimator: Estimator, options: Mapping[str, Any]) -> dict[str, Any]:
-    signature = inspect.signature(estimator.function)
-    keywords = dict(list(signature.parameters.items())[2:])
+    """Raises KeyProblem, with a key of the method, if the function cannot be called with them."""
+    keys = "estimator", "options"
+    return _read(estimator.name, estimator.function, ("x", "known"), options, *keys)
+
+
+def read_observer_options(observer: ObserverFunction, options: Mapping[str, Any]) -> dict[str, Any]:
+    """As `read_options`."""
+    return _read(observer.name, observer.function, (PATH,), options, "observe", "observer_options")
+
+
+def _read(
+    name: str,
+    function: Callable[..., Any],
+    positional: tuple[str, ...],
+    options: Mapping[str, Any],
+    function_key: str,
+    options_key: str,
+) -> dict[str, Any]:
+    signature = inspect.signature(function)
+    keywords = dict(list(signature.parameters.items())[len(positional) :])
+    filled = dict.fromkeys(keywords.keys() & {RNG, PATH})
     takes_any = any(p.kind is p.VAR_KEYWORD for p in keywords.values())
-    valid = [name for name in keywords if name != RNG]
-    for name in options:
-        if name == RNG or not (takes_any or name in valid):
-            why = unknown("option", name, valid) if valid else f"{estimator.name} takes no options"
-            raise KeyProblem(("options", name), why)
+    valid = [keyword for keyword in keywords if keyword not in filled]
+    for option in options:
+        if option in filled:
+            why = f"jhmc itself fills a parameter named {option}; give the option another name"
+            raise KeyProblem((options_key, option), why)
+        if not (takes_any or option in valid):
+            why = unknown("option", option, valid) if valid else f"{name} takes no options"
+            raise KeyProblem((options_key, option), why)
     try:
-        signature.bind("x", "known", **options, **({RNG: None} if takes_rng(estimator) else {}))
+        signature.bind(*positional, **options, **filled)
     except TypeError as error:
-        raise KeyProblem(
-            "estimator", f"{estimator.name} is called with (x, known, **options), and: {error}"
-        ) from None
-    return {name: _value(value, _wants_text(keywords.get(name))) for name, value in options.items()}
+        call = f"({', '.join(positional)}, **{options_key})"
+        raise KeyProblem(function_key, f"{name} is called with {call}, and: {error}") from None
+    return {key: _value(value, _wants_text(keywords.get(key))) for key, value in options.items()}
 
 
 def _wants_text(keyword: inspect.Parameter | None) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.estimators.contract import Estimate, Estimator
+from jhmc.estimators.contract import PATH, Estimate, Estimator, Test, has_parameter
 from jhmc.estimators.registry import from_users_frame, summary
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import PARAMETERS, Model
@@ -17,6 +17,14 @@ from jhmc.text import printable
 from jhmc.theory.intervals import Z95
 
 PARTS = ("_se", "_low", "_high")  # an output's further columns, after its name
+TRUTH = "_truth"  # after an output's name: the column of a truth that varies by path
+
+# Further columns of a chunk. No output's name has a colon, so none of these can clash with one.
+JUMP_COUNT = "path:jump_count"
+INTEGRATED_VARIANCE = "path:integrated_variance"
+SECONDS = "call:seconds"  # the estimator's CPU time
+WARNING = "call:warning"  # its first warning, counted from 1 in the chunk's texts; NaN for none
+
 MAX_OUTPUTS = 200
 MAX_NAME = 60
 
@@ -47,6 +55,8 @@ def as_columns(result: Any, estimator: str, paths: int | None) -> dict[str, Any]
         if paths is None and isinstance(given, float):  # the usual case, on every path
             columns[name] = given
             continue
+        if isinstance(given, Test):
+            given = given.p_value
         value, se, low, high = given if isinstance(given, Estimate) else (given, None, None, None)
         if value is None:
             continue
@@ -120,12 +130,20 @@ def _kind(value: Any) -> str:
     return "None" if value is None else printable(f"{type(value).__name__} {value!r:.40}")
 
 
+def needs_path(estimator: Estimator) -> bool:
+    """Whether it, or one of its truths, is a function of the true path."""
+    return estimator.oracle or any(has_parameter(t, PATH) for t in estimator.truths.values())
+
+
 def truths(estimator: Estimator, model: Model, jumps: JumpLaw | None) -> dict[str, float]:
-    """Of every output that has one, whether or not the estimator gives it."""
+    """Of every output that has the same one on every path, given or not."""
     found = {name: getattr(model, name) for name in (*PARAMETERS, "feller_ratio")}
     found |= jumps.truths() if jumps else {"intensity": 0.0}
     for name, truth in estimator.truths.items():
         try:
+            if has_parameter(truth, PATH):
+                found.pop(name, None)
+                continue
             takes_jumps = "jumps" in inspect.signature(truth).parameters
             value = truth(model, jumps=jumps) if takes_jumps else truth(model)
             found[name] = None if value is None else float(value)

@@ -8,7 +8,7 @@ import os
 import pkgutil
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -17,13 +17,16 @@ from types import ModuleType
 from typing import Any, overload
 
 from jhmc.errors import InputError, unknown
-from jhmc.estimators.contract import Estimator
+from jhmc.estimators.contract import Caveat, Estimator, Setup
+from jhmc.estimators.observer import ObserverFunction
 from jhmc.model.jumps import LAWS
+from jhmc.sampling.observers import OBSERVERS
 
 Function = Callable[..., Any]
 Truths = Mapping[str, Callable[..., float | None]]
 
 _USERS: dict[str, Estimator] = {}
+_USERS_OBSERVERS: dict[str, ObserverFunction] = {}
 
 
 @cache
@@ -34,6 +37,11 @@ def built_in_names() -> tuple[str, ...]:
 
 def built_in(name: str) -> Estimator:
     return getattr(import_module(f"jhmc.estimators.{name}.estimator"), name.upper())
+
+
+def caveats(estimator_name: str, setup: Setup) -> Iterable[Caveat]:
+    """Only a built-in estimator has any, so this imports no code of a user's."""
+    return built_in(estimator_name).caveats(setup) if estimator_name in built_in_names() else ()
 
 
 def is_built_in(thing: Any) -> bool:
@@ -88,11 +96,43 @@ def as_estimator(function: Function) -> Estimator:
         return function
     if not callable(function):
         raise InputError("@jhmc.estimator takes a function, and its truths as truths={...}")
-    named = getattr(function, "func", function)  # as a functools.partial has
-    name = getattr(named, "__name__", type(named).__name__).strip("<>")
+    name = _name_of(function)
     if name in built_in_names():
         raise InputError(f"{name} is a built-in estimator's name; call your function otherwise")
     return Estimator(name, function)
+
+
+def observer(function: Function, /) -> ObserverFunction:
+    """Make a function an observer that a method's `observe` can name. It stays callable."""
+    made = as_observer(function)
+    _USERS_OBSERVERS[made.name] = made
+    return made
+
+
+def as_observer(function: Function) -> ObserverFunction:
+    if isinstance(function, ObserverFunction):
+        return function
+    if not callable(function):
+        raise InputError("@jhmc.observer takes a function, from `path` to a jhmc.Observed")
+    name = _name_of(function)
+    if name in OBSERVERS:
+        raise InputError(f"{name} is a built-in observer's name; call your function otherwise")
+    return ObserverFunction(name, function)
+
+
+def _name_of(function: Function) -> str:
+    named = getattr(function, "func", function)  # as a functools.partial has
+    return getattr(named, "__name__", type(named).__name__).strip("<>")
+
+
+def find_observer(name: str) -> ObserverFunction:
+    """A user's. Raises LookupError if nothing has loaded one of that name."""
+    if name in _USERS_OBSERVERS:
+        return _USERS_OBSERVERS[name]
+    if installed := _installed("jhmc.observers", name):
+        return replace(as_observer(installed), name=name)
+    message = unknown("observer", name, [*OBSERVERS, *_USERS_OBSERVERS])
+    raise LookupError(f"{message} (to load your own, add --plugin FILE)")
 
 
 def find(name: str) -> Estimator:

@@ -11,7 +11,8 @@ import numpy as np
 
 from jhmc.config.job import Job
 from jhmc.errors import InputError
-from jhmc.estimators.options import RNG, takes_rng
+from jhmc.estimators.contract import RNG
+from jhmc.estimators.options import takes_rng
 from jhmc.estimators.outputs import as_columns, check_name
 from jhmc.estimators.registry import from_users_frame, is_built_in, summary
 from jhmc.model.statistics import STATISTICS, Statistics
@@ -136,7 +137,8 @@ class Outcomes:
         columns = as_columns(result, self.estimator.name, paths)
         for name in result:
             if name not in self.outputs:
-                check_name(name, self.estimator.name)
+                if not is_built_in(self.estimator.function):
+                    check_name(name, self.estimator.name)
                 self.outputs[name] = None
         return columns
 

@@ -20,7 +20,7 @@ _CONSTANT = bool | int | float | complex | str | bytes | None
 
 
 def job_key(job: Job, sources: dict[str, str]) -> str:
-    """Equal for equal jobs. `sources` is `source_hashes(job)`."""
+    """Equal for equal jobs. `sources` is `SourceHashes().of(job)`."""
     method = {name: value for name in _METHOD if (value := getattr(job.method, name))}
     if not job.estimator.recomputed:  # else its statistics are all that is stored
         method["estimator"] = job.estimator.name
@@ -37,6 +37,23 @@ def users_code(job: Job) -> dict[str, Any]:
     """Its estimator's function and its jump law's class, where they are not jhmc's."""
     code = {"estimator": job.estimator.function} | ({"law": type(job.jumps)} if job.jumps else {})
     return {role: thing for role, thing in code.items() if not is_built_in(thing)}
+
+
+class SourceHashes:
+    """What jobs' numbers depend on besides their config. It reads each piece of code once."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, str] = {}
+
+    def of(self, job: Job) -> dict[str, str]:
+        sources = {}
+        for role, code in users_code(job).items():
+            if id(code) not in self._by_id:
+                self._by_id[id(code)] = source_hash(code)
+            sources[f"{role}_source"] = self._by_id[id(code)]
+        if job.estimator.revision:
+            sources["estimator_revision"] = str(job.estimator.revision)
+        return sources
 
 
 def source_hash(thing: Any) -> str:
