@@ -31,6 +31,7 @@ class Job:
         jumps = setting.jumps if observer.sees_prices else None
         if observer.gives == "statistics":  # which depend on returns alone
             model = model.model_copy(update={"s0": 1.0})
+        method = method.model_copy(update={"paths": None})
         return cls(model, jumps, setting.horizons, method, setting.seed or 0, estimator)
 
     @cached_property

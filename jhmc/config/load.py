@@ -31,7 +31,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]  # {"paths": 100} or ["paths=100"]
 
 _INSTEAD: dict[Key, str] = {("model", "sigma"): "feller_ratio", ("model", "feller_ratio"): "sigma"}
-_IN_METHOD = re.compile(r"(.+?)\.(options|assume)\.(.+)")
+_IN_METHOD = re.compile(r"(.+?)\.(options|observer_options|assume)\.(.+)")
 
 
 def load_study(config: Source, overrides: Overrides = (), *, estimable: bool = True) -> Study:

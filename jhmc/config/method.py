@@ -1,5 +1,6 @@
 """What a config may say of a method: its sampler, its observer and its estimator."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -13,6 +14,9 @@ from jhmc.sampling.substeps import substeps
 
 GRIDFREE = "gridfree"
 EXACT = "chi2"
+MAX_PATHS = 10**9
+
+Paths = Annotated[Whole, Field(ge=1, le=MAX_PATHS)]
 
 
 class Assumed(Block):
@@ -24,6 +28,7 @@ class Assumed(Block):
 
 class Method(Block):
     observe: str = "brownian"
+    observer_options: dict[str, JsonValue] | None = None
     every: Scale | None = None
     dt: Scale | None = None
     scheme: str
@@ -33,6 +38,7 @@ class Method(Block):
     estimator: str
     options: dict[str, JsonValue] | None = None
     assume: Assumed | None = None
+    paths: Paths | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -92,6 +98,11 @@ class Method(Block):
             return False
         enough = round(self.every / self.dt) >= substeps(EXACT, model, self.every)
         return not (self.scheme == EXACT and enough)
+
+    def shares_paths_with(self, other: "Method") -> bool:
+        """Whether the two see the same Y on each path, and the same price if both see one."""
+        same_step = math.isclose(self.dt or 0, other.dt or 0, rel_tol=1e-12)
+        return same_step and (self.scheme, self.steps) == (other.scheme, other.steps)
 
     @property
     def on_grid(self) -> bool:

@@ -18,6 +18,12 @@ class Cell:
 
     values: dict[str, Value]  # of the swept keys
     setting: Setting
+    # By method, under a target `precision`: the size that met it, or the one that is being drawn.
+    sizes: dict[str, int] = field(default_factory=dict)
+
+    def paths(self, method: str) -> int:
+        """How many paths that method has in this cell, once the run is finished."""
+        return self.sizes.get(method) or self.setting.most_paths(method)
 
 
 @dataclass(frozen=True)

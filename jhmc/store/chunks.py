@@ -60,6 +60,8 @@ class Contents(NamedTuple):
     columns: list[str]  # which are the same at every horizon
     outputs: list[str]
     reasons: list[str]  # that the column `reason` counts from 1
+    tests: list[str]  # the outputs that are p-values
+    warnings: list[str]  # that the column `warning` counts from 1
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,11 @@ class ChunkFile:
     def contents(self) -> Contents:
         columns = [name[:-2] for name in self.members if name.endswith(".0")]
         if "outputs" not in self.members:  # format 1 stored all five parameters, or none
-            return Contents(columns, [name for name in PARAMETERS if name in columns], [])
-        return Contents(columns, self.array("outputs").tolist(), self.array("reasons").tolist())
+            return Contents(columns, [name for name in PARAMETERS if name in columns], [], [], [])
+        return Contents(columns, *map(self._texts, ("outputs", "reasons", "tests", "warnings")))
+
+    def _texts(self, key: str) -> list[str]:
+        return self.array(key).tolist() if key in self.members else []
 
 
 class Stored(NamedTuple):

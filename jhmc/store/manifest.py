@@ -22,7 +22,7 @@ from jhmc.store.chunks import chunk_files
 from jhmc.store.identity import digest, job_key, source_hash, users_code
 
 FILE = "run.json"
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class About:
     flags: dict[str, str]
     sources: dict[str, str] = field(default_factory=dict)  # hashes of the user's code in it
     gridfree: str | None = None  # the job that shows what its grid does
+    controls: str | None = None  # the job that holds its paths' control variates
+    oracle: bool = False  # its estimator sees the true path
 
     @classmethod
     def of(cls, e: Estimator, model: Model, jumps: JumpLaw | None, **more: Any) -> "About":
@@ -73,7 +75,7 @@ def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, tuple[
         return key
 
     keys = [
-        {name: enter(job, cell.setting.paths) for name, job in study.jobs(cell).items()}
+        {name: enter(job, cell.paths(name)) for name, job in study.jobs(cell).items()}
         for cell in study.cells
     ]
     return Manifest(study.name, study.cells, keys, about, streams, []), wanted
@@ -82,7 +84,7 @@ def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, tuple[
 def content(manifest: Manifest) -> dict[str, Any]:
     """The part that says what the run is."""
     cells = [
-        {"values": cell.values, "config": cell.setting.plain(), "jobs": jobs}
+        {"values": cell.values, "config": cell.setting.plain(), "jobs": jobs, "sizes": cell.sizes}
         for cell, jobs in zip(manifest.cells, manifest.jobs, strict=True)
     ]
     return {"cells": cells, "jobs": {key: asdict(job) for key, job in manifest.about.items()}}
@@ -111,7 +113,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder}: not a run, as it has no {FILE}; `jhmc simulate` makes one")
     try:
         record = json.loads(path.read_bytes())
-        if (version := record["jhmc_run_format"]) not in (1, FORMAT):
+        if (version := record["jhmc_run_format"]) not in range(1, FORMAT + 1):
             raise InputError(f"{path}: has format {version!r}, not {FORMAT}; upgrade jhmc")
         stored = record["cells"]
         checked = stored if version == 1 else {"cells": stored, "jobs": record["jobs"]}
@@ -121,7 +123,9 @@ def read_manifest(folder: Path) -> Manifest:
             about = _from_format_1(stored)
         else:
             about = {key: About(**job) for key, job in record["jobs"].items()}
-        cells = tuple(Cell(cell["values"], _setting(cell["config"])) for cell in stored)
+        cells = tuple(
+            Cell(cell["values"], _setting(cell["config"]), cell.get("sizes", {})) for cell in stored
+        )
         jobs = [cell["jobs"] for cell in stored]
         return Manifest(record["name"], cells, jobs, about, record["streams"], record["sittings"])
     except InputError:

@@ -206,7 +206,7 @@ def test_an_edited_or_newer_manifest_is_refused():
     text = Path("run/run.json").read_text()
     for old, new, said in [
         ('"kappa": 0.5', '"kappa": 5', "edited"),
-        ('format": 2', 'format": 9', "upgrade"),
+        ('format": 3', 'format": 9', "upgrade"),
     ]:
         Path("run/run.json").write_text(text.replace(old, new))
         with pytest.raises(jhmc.InputError, match=said):
