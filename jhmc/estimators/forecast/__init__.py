@@ -1,0 +1,1 @@
+"""What a fitted model says of the prices after the last row: their law, and paths from it."""
