@@ -1,26 +1,104 @@
-"""Whole paths: as they are simulated, and as an estimator sees them."""
+"""Whole paths: as they are simulated, as they truly are, and as an estimator sees them."""
 
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from jhmc.model.statistics import Array
 
 
 class SamplePath(NamedTuple):
-    """What `jhmc paths` writes, and `jhmc estimate` recognises."""
+    """One path as `sample_paths` gives it. Each array has an entry for each row.
+
+    Attributes:
+        t: The time, from 0.
+        Y: The variance.
+        log_S: The log price, with the method's noise if it has any.
+        L: The Lévy process that drives the price's jumps.
+        jump: The sum of the log price's jumps since the row before.
+    """
 
     t: Array
     Y: Array
     log_S: Array
     L: Array
-    jump: Array  # the sum of the log jumps since the row before
+    jump: Array
 
 
 PATH_COLUMNS = ["path", *SamplePath._fields]
 
 
 class Observed(NamedTuple):
-    """One path at the times 0, dt, 2·dt, ..., T."""
+    """What an estimator sees of one path. By default its rows are at the times 0, dt, ..., T.
+
+    Attributes:
+        log_price: The log price in each row, with any noise.
+        variance: The variance in each row, or None where it is hidden, as with `price_only`.
+        dt: The time between rows, in years. For irregular rows it is their nominal spacing.
+        times: The time of each row, where an observer makes them irregular. Otherwise None.
+    """
 
     log_price: Array
-    variance: Array | None  # None with `observe: price_only`
+    variance: Array | None
     dt: float
+    times: Array | None = None
+
+
+class TruePath:
+    """The truth about one path up to the horizon, at the method's rows 0, dt, ..., T.
+
+    An observer gets it as its first argument. An estimator, or a function among its `truths`,
+    gets it by naming a parameter `path`. Its arrays are the receiver's own, and may be changed.
+
+    Attributes:
+        dt: The time between rows, in years.
+        T: The horizon.
+        integrated_variance: The integral of the variance over [0, T], summed over the scheme's own
+            steps, which may be finer than the rows.
+        jump_count: The number of jumps in [0, T]. Under a law with a `cutoff`, it counts those
+            above the cutoff.
+    """
+
+    def __init__(
+        self,
+        log_price: Array,
+        variance: Array,
+        jumps: Array,
+        variance_jumps: Array,
+        dt: float,
+        T: float,
+        integrated_variance: float,
+        jump_count: int,
+    ) -> None:
+        # Other methods share these arrays, so each is copied, but only when it is first read.
+        self._log_price, self._variance = log_price, variance
+        self._jumps, self._variance_jumps = jumps, variance_jumps
+        self.dt, self.T = dt, T
+        self.integrated_variance, self.jump_count = integrated_variance, jump_count
+
+    @cached_property
+    def log_price(self) -> Array:
+        """The log price in each row, with no noise."""
+        return np.array(self._log_price)
+
+    @cached_property
+    def variance(self) -> Array:
+        """The variance in each row."""
+        return np.array(self._variance)
+
+    @cached_property
+    def jumps(self) -> Array:
+        """The sum of the log price's jumps in each step, aligned with `np.diff(log_price)`."""
+        return np.array(self._jumps)
+
+    @cached_property
+    def variance_jumps(self) -> Array:
+        """The sum of the variance's jumps in each step, aligned with `jumps`."""
+        return np.array(self._variance_jumps)
+
+    def __repr__(self) -> str:
+        return (
+            f"TruePath(T={self.T:g}, dt={self.dt:g}, "
+            f"integrated_variance={self.integrated_variance:g}, jump_count={self.jump_count})"
+        )
