@@ -55,7 +55,11 @@ def test_every_name_that_a_user_can_choose_is_documented():
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_package_has_every_name_that_a_page_takes_from_it(name):
-    text = re.sub(r'entry-points\."jhmc\.\w+"|`jhmc\.(estimators|laws|observers)`', "", TEXT[name])
+    text = re.sub(
+        r'entry-points\."jhmc\.\w+"|`jhmc\.(estimators|laws|observers)`|from jhmc\.\S+',
+        "",
+        TEXT[name],
+    )
     used = re.findall(r"(?<![\w/.])jhmc\.([A-Za-z]\w*)", text)
     for imported in re.findall(r"^from jhmc import (.*)", text, re.MULTILINE):
         used += imported.split(", ")
