@@ -7,11 +7,17 @@ from .errors import RunError as RunError
 from .estimators.calibrated.inference import boundary_p_value as boundary_p_value
 from .estimators.calibrated.inference import calibrated_intervals as calibrated_intervals
 from .estimators.contract import Estimate as Estimate
+from .estimators.contract import Test as Test
+from .estimators.forecast.law import Forecast as Forecast
 from .estimators.registry import estimator as estimator
 from .estimators.registry import load_plugin as load_plugin
+from .estimators.registry import observer as observer
 from .model.jumps import CompoundPoisson as CompoundPoisson
 from .model.jumps import JumpLaw as JumpLaw
+from .model.parameters import Known as Known
 from .model.parameters import Model as Model
+from .model.sample_path import Observed as Observed
+from .model.sample_path import TruePath as TruePath
 from .model.statistics import Statistics as Statistics
 from .paper.check import check as check
 from .paper.check import save_reference as save_reference
