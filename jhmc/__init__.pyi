@@ -1,7 +1,9 @@
 from .analysis.run import Run as Run
+from .analysis.sample import Sample as Sample
 from .config.shipped import init as init
 from .data.estimate import estimate as estimate
 from .data.estimate import estimate_files as estimate_files
+from .data.result import Result as Result
 from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .estimators.calibrated.inference import boundary_p_value as boundary_p_value
@@ -17,10 +19,13 @@ from .model.jumps import JumpLaw as JumpLaw
 from .model.parameters import Known as Known
 from .model.parameters import Model as Model
 from .model.sample_path import Observed as Observed
+from .model.sample_path import SamplePath as SamplePath
 from .model.sample_path import TruePath as TruePath
 from .model.statistics import Statistics as Statistics
+from .paper.check import Check as Check
 from .paper.check import check as check
 from .paper.check import save_reference as save_reference
+from .paper.reproduce import Reproduction as Reproduction
 from .paper.reproduce import reproduce as reproduce
 from .report.export import export as export
 from .report.figures.estimate import plot_estimate as plot_estimate
@@ -30,10 +35,13 @@ from .report.paths import write_paths as write_paths
 from .report.plots import figures as figures
 from .report.plots import plot as plot
 from .report.states import write_states as write_states
+from .report.tables import Table as Table
 from .report.tables import table as table
+from .runner.preview import Preview as Preview
 from .runner.preview import dry_run as dry_run
 from .runner.sample_paths import sample_paths as sample_paths
 from .runner.simulate import simulate as simulate
+from .sampling.gridfree.sampler import Integrals as Integrals
 from .sampling.gridfree.sampler import sample_gridfree as sample_gridfree
 from .theory.intervals import boundary_statistic as boundary_statistic
 from .theory.intervals import in_critical_ellipse as in_critical_ellipse
@@ -43,6 +51,7 @@ from .theory.intervals import wald_intervals as wald_intervals
 from .theory.limits import limit_covariance as limit_covariance
 from .theory.limits import limit_law as limit_law
 from .theory.limits import scaled_errors as scaled_errors
+from .theory.mle import Drift as Drift
 from .theory.mle import information as information
 from .theory.mle import log_likelihood_ratio as log_likelihood_ratio
 from .theory.mle import mle as mle
