@@ -17,7 +17,8 @@ import pandas as pd
 
 from benchmarks.plain import best
 from jhmc.data.prepare import PriceData, prepare
-from jhmc.data.reading.files import Choices, read_files
+from jhmc.data.reading.files import read_files
+from jhmc.data.reading.options import ReadingOptions
 
 SESSION = 390  # minutes
 
@@ -60,7 +61,7 @@ def write_files(folder: Path, rows: int) -> dict[str, Path]:
 
 
 def read(file: Path) -> PriceData:
-    return prepare(read_files([file], Choices()))
+    return prepare(read_files([file], ReadingOptions()))
 
 
 def main(rows: int = 2_000_000) -> None:

@@ -1,13 +1,14 @@
 """Estimating the model from prices: from arrays, from pandas series or from files."""
 
-from datetime import date as Date
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from jhmc.data.prepare import PriceData, prepare
 from jhmc.data.reading.arrays import read_arrays
+from jhmc.data.reading.options import ReadingOptions
 from jhmc.data.result import Result
 from jhmc.data.series import Kind, Source, price_kind
 from jhmc.errors import InputError, require
@@ -79,26 +80,10 @@ def estimate(
 
 def estimate_files(
     *files: str | PathLike[str],
-    price: str | int | None = None,
-    returns: str | int | None = None,
-    variance: str | int | None = None,
-    volatility: str | int | None = None,
-    realised: str | int | None = None,
-    percent: bool = False,
     dt: float | str | None = None,
-    log: bool = False,
-    price_only: bool = False,
-    date: str | int | None = None,
-    day_first: bool | None = None,
-    start: str | Date | None = None,
-    end: str | Date | None = None,
-    ticker: str | None = None,
-    path: int | None = None,
-    sheet: str | int | None = None,
-    encoding: str = "utf-8",
-    decimal: str | None = None,
     trust_units: bool = False,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Result:
     """Fit the model to one file, or to two joined by date. This is `jhmc estimate`.
 
@@ -121,34 +106,12 @@ def estimate_files(
         InputError: For files that cannot be used. The message names the line and the remedy.
     """
     require("pandas", "data")
-    from jhmc.data.reading.files import Choices, read_files
+    from jhmc.data.reading.files import read_files
 
-    choices = Choices(
-        price=_text(price),
-        returns=_text(returns),
-        variance=_text(variance),
-        volatility=_text(volatility),
-        realised=_text(realised),
-        percent=percent,
-        log=log,
-        price_only=price_only,
-        date=_text(date),
-        day_first=day_first,
-        start=_text(start),
-        end=_text(end),
-        ticker=_text(ticker),
-        path=path,
-        sheet=_text(sheet),
-        encoding=encoding,
-        decimal=decimal,
-    )
+    choices = ReadingOptions.from_keywords(options)
     step = _step(dt, "--dt")
     reading = read_files([Path(file).expanduser() for file in files], choices)
     return _fitted(prepare(reading, step, trust_units), progress)
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
 
 
 def _step(dt: float | str | None, option: str) -> float | None:

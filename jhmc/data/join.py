@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from jhmc.data.returns import compounded, with_start
-from jhmc.data.series import Dropped, Reading, Series, Timeline, Times, label
+from jhmc.data.series import Dropped, Reading, Series, Times, label, listing
 from jhmc.errors import InputError
 from jhmc.model.statistics import Array
-
-_HOUR = np.timedelta64(1, "h")
 
 
 @dataclass(frozen=True)
@@ -43,21 +41,20 @@ class Joined:
 
 
 def join(reading: Reading, trust: bool) -> Joined:
-    given = [series for series in (reading.price, reading.variance) if series]
-    if not _joinable(given[0], given[-1]):
+    inputs = [series for series in (reading.price, reading.variance) if series]
+    if not _joinable(inputs[0], inputs[-1]):
         raise InputError(
-            f"cannot join {given[0].source} with {given[1].source}: give both a column of dates, "
+            f"cannot join {inputs[0].source} with {inputs[1].source}: give both a column of dates, "
             "either of days or of times within the day"
         )
-    same_rows = given[0].timeline is given[-1].timeline
-    given = [_by_day(series) for series in given]
-    if len({series.timeline.utc_offsets is None for series in given}) > 1:
+    same_rows = inputs[0].timeline is inputs[-1].timeline
+    if len({series.timeline.utc_offsets is None for series in inputs}) > 1:
         raise InputError(
-            f"only one of {given[0].source} and {given[1].source} has a time zone; "
+            f"only one of {inputs[0].source} and {inputs[1].source} has a time zone; "
             "give it to both, or write both in one local time"
         )
     clean, dropped, notes, empty = [], [], [], []
-    for series in given:
+    for series in inputs:
         source = series.source
         if source.holds_returns:
             series = with_start(series)
@@ -69,8 +66,9 @@ def join(reading: Reading, trust: bool) -> Joined:
             dropped += series.dropped(lacking, reason)
             empty.append(series.timeline.instants[lacking])
             series = series.take(~absent)
-        series, note = _oldest_first(series)
-        notes += [note] if note and note not in notes else []
+        series, order = _oldest_first(series)
+        series, repeats = _without_repeats(series)
+        notes += [note for note in (*order, *repeats) if note not in notes]
         clean.append(compounded(series) if source.holds_returns else series)
 
     price, other = clean[0], clean[-1]
@@ -106,26 +104,7 @@ def join(reading: Reading, trust: bool) -> Joined:
 def _joinable(price: Series, variance: Series) -> bool:
     a, b = price.timeline, variance.timeline
     numbered = a.kind == "count" and not (a.column and b.column)
-    return a is b or (a.kind == b.kind and not numbered and _intraday(a) == _intraday(b))
-
-
-def _intraday(timeline: Timeline) -> bool:
-    if timeline.kind != "dates":
-        return False
-    known = timeline.times[~np.isnat(timeline.times)]
-    spacing = np.diff(np.unique(known[-2000:]))
-    return bool(np.sum(spacing < np.timedelta64(20, "h")) > len(spacing) / 3)
-
-
-def _by_day(series: Series) -> Series:
-    """Daily closes are matched by the day, whatever hour each source stamps them with."""
-    line = series.timeline
-    if line.kind != "dates" or _intraday(line):
-        return series
-    hours = (line.times - line.times.astype("M8[D]")) / _HOUR
-    # London's midnight in UTC falls on the day before for half of each year.
-    times = line.times + _HOUR if (hours >= 23).any() and (hours < 1).any() else line.times
-    return replace(series, timeline=replace(line, times=times.astype("M8[D]"), utc_offsets=None))
+    return a is b or (a.kind == b.kind and not numbered and a.daily == b.daily)
 
 
 def _check_values(series: Series, trust: bool) -> None:
@@ -153,23 +132,33 @@ def _check_values(series: Series, trust: bool) -> None:
         raise InputError(f"{source} has no values; {remedy}")
 
 
-def _oldest_first(series: Series) -> tuple[Series, str | None]:
+def _oldest_first(series: Series) -> tuple[Series, list[str]]:
     """With a note, if that changed anything."""
-    source, key = series.source, series.timeline.instants
-    rising = key[1:] > key[:-1]
-    if rising.all():
-        return series, None
-    order = np.argsort(key, kind="stable")
-    series, key = series.take(order), key[order]
-    if (twice := key[1:] == key[:-1]).any():
-        i = twice.argmax()
+    source, times = series.source, series.timeline.instants
+    if (times[1:] >= times[:-1]).all():
+        return series, []
+    rising = (times[1:] > times[:-1])[source.holds_returns :]  # less the row that returns start at
+    fault = "are out of order" if rising.any() else "run newest first"
+    note = f"The rows of {source.file or source.column} {fault}, so they were sorted."
+    return series.take(np.argsort(times, kind="stable")), [note]
+
+
+def _without_repeats(series: Series) -> tuple[Series, list[str]]:
+    """Of a sorted series. A time that stands twice with two values is refused."""
+    source, times = series.source, series.timeline.instants
+    twice = times[1:] == times[:-1]
+    if not twice.any():
+        return series, []
+    if (conflict := twice & (series.values[1:] != series.values[:-1])).any():
+        i = conflict.argmax()
         raise source.refusal(
             series.rows[i + 1],
             f"{label(series.timeline.times[i])} is there twice, also at "
             f"{source.place(series.rows[i])}; keep one row for each date, of one asset",
         )
-    found = "are out of order" if rising[source.holds_returns :].any() else "run newest first"
-    return series, f"The rows of {source.file or source.column} {found}, so they were sorted."
+    repeated = listing(map(label, series.timeline.times[1:][twice]), twice.sum())
+    note = f"Exact repeats of a row were dropped from {source.file or source.column}: {repeated}."
+    return series.take(np.append(True, ~twice)), [note]
 
 
 def _among(times: Times, others: Times) -> Any:

@@ -1,6 +1,8 @@
 """A column of prices or variances with its times, wherever it came from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from shlex import quote
 from typing import Any, Literal
@@ -32,6 +34,13 @@ def label(time: Any) -> str:
     return f"{time:.10g}"
 
 
+def listing(examples: Iterable[str], total: int, most: int = 5) -> str:
+    """The first few of `total` things, and how many are left."""
+    shown = list(islice(examples, most))
+    rest = total - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
+
+
 def price_kind(returns: bool, log: bool) -> Kind:
     if returns:
         return "log return" if log else "simple return"
@@ -53,8 +62,9 @@ class Source:
 
     @property
     def unit(self) -> str:
-        percent = " in percent squared" if "variance" in self.kind else " in percent"
-        return self.kind + percent * self.percent
+        if not self.percent:
+            return self.kind
+        return self.kind + (" in percent squared" if "variance" in self.kind else " in percent")
 
     @property
     def holds_returns(self) -> bool:
@@ -78,9 +88,9 @@ class Source:
     def named_as(self, role: str, percent: bool = False) -> str:
         """The options that give this column another role, such as --returns."""
         name = self.column if self.column.isidentifier() else quote(self.column)
-        return self.option(
-            f"--{role} {name}{' --percent' * percent}", f"{role}=...{', percent=True' * percent}"
-        )
+        if percent:
+            return self.option(f"--{role} {name} --percent", f"{role}=..., percent=True")
+        return self.option(f"--{role} {name}", f"{role}=...")
 
     def doubt(self, problem: str) -> InputError:
         """A refusal on statistical evidence, which the user may overrule."""

@@ -15,6 +15,7 @@ from jhmc.errors import InputError
 from jhmc.estimators.likelihood.records import TRADING_DAYS, Mask
 
 MIN_STEPS = 30  # for the checks of units and roles, which need more than the fit does
+MIN_ROWS = MIN_STEPS + 1
 TOLERANCE = 0.3  # of a step: enough for months, rounded times and holiday weeks
 MAX_HOLIDAY = 2  # weekdays in a row, as at Easter
 MAX_HOLIDAY_SHARE = 0.1  # of weekdays; no exchange closes on more

@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from jhmc.data.days import by_day
 from jhmc.data.series import Reading, Series, Source, Timeline
 from jhmc.errors import InputError
 
 
 def read_arrays(price: tuple[Any, Source], variance: tuple[Any, Source] | None = None) -> Reading:
     """Two dated series keep their own dates. Otherwise rows are matched by position."""
-    first = _series(*price)
+    series = [_series(*pair) for pair in (price, variance) if pair]
+    timelines, notes = by_day([s.timeline for s in series], [str(s.source) for s in series])
+    series = [replace(s, timeline=line) for s, line in zip(series, timelines, strict=True)]
     if variance is None:
-        return Reading(first, None)
-    second = _series(*variance)
+        return Reading(series[0], None, notes=notes)
+    first, second = series
     if first.timeline.kind == second.timeline.kind == "dates":
-        return Reading(first, second)
+        return Reading(first, second, notes=notes)
     first, second = _padded(first, second), _padded(second, first)
     if len(first.values) != len(second.values):
         raise InputError(
@@ -30,7 +33,7 @@ def read_arrays(price: tuple[Any, Source], variance: tuple[Any, Source] | None =
             f"{first.source} and {second.source} have different indexes; align them, or index "
             "both by date"
         )
-    return Reading(replace(first, timeline=shared), replace(second, timeline=shared))
+    return Reading(replace(first, timeline=shared), replace(second, timeline=shared), notes=notes)
 
 
 def _padded(series: Series, other: Series) -> Series:

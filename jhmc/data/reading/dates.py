@@ -19,6 +19,7 @@ _OTHERS = ["%Y-%m-%d", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%Y%m"]
 _OTHERS += ["%Y-%b-%d", "%y-%b-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%b-%Y"]
 
 _DAY_AND_TIME = re.compile(r"^(.*?)(?:[ T](\d\d?:.*))?$", re.MULTILINE)
+_COMPACT_TIME = re.compile(r"^(\d{8})[ T](\d\d)(\d\d)(\d\d)?(?![\d:])", re.MULTILINE)
 # 050131, 20050131 and 200501310930 have the sizes of a spreadsheet's days or of Unix times.
 _MONTH_AND_DAY = r"(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _DIGITS = re.compile(rf"\d\d?{_MONTH_AND_DAY}|(19|20)\d\d{_MONTH_AND_DAY}([0-5]\d)*")
@@ -86,6 +87,7 @@ def _from_numbers(values: Any, refuse: Refuse) -> Times:
 def _from_text(cells: Any, day_first: bool | None, refuse: Refuse) -> Timeline:
     # Few days and few times of day make up many rows, so each is parsed once.
     text = "\n".join([" ".join(str(cell).split()) for cell in cells.fillna("").tolist()])
+    text = _COMPACT_TIME.sub(lambda m: f"{m[1]} {m[2]}:{m[3]}:{m[4] or '00'}", text)
     parts = pd.DataFrame(_DAY_AND_TIME.findall(text), dtype=object)
     times, offsets = _times_of_day(parts[1], refuse)
     return Timeline("dates", _days(parts[0], day_first, refuse) + times, offsets)
@@ -160,18 +162,18 @@ def _times_of_day(cells: Any, refuse: Refuse) -> tuple[Times, Times | None]:
     codes, distinct = cells.fillna("").factorize()
     seconds = np.zeros((2, len(distinct)))
     for i, cell in enumerate(distinct):
-        found = TIME_OF_DAY.fullmatch(str(cell).strip() or "0:00")
-        if not found:
+        parts = TIME_OF_DAY.fullmatch(str(cell).strip() or "0:00")
+        if not parts:
             problem = f"{str(cell)[:40]!r} is not a time of day; write it as 09:30:00"
             raise refuse(int(np.argmax(codes == i)), problem)
-        hour = int(found["h"])
-        if found["half"]:
-            hour = hour % 12 + 12 * (found["half"].upper() == "PM")
-        seconds[0, i] = 3600 * hour + 60 * int(found["m"]) + float(found["s"] or 0)
-        if found["sign"]:
-            size = 3600 * int(found["zone_h"]) + 60 * int(found["zone_m"] or 0)
-            seconds[1, i] = -size if found["sign"] == "-" else size
-        elif cell and not found["zone"]:
+        hour = int(parts["h"])
+        if parts["half"]:
+            hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+        seconds[0, i] = 3600 * hour + 60 * int(parts["m"]) + float(parts["s"] or 0)
+        if parts["sign"]:
+            size = 3600 * int(parts["zone_h"]) + 60 * int(parts["zone_m"] or 0)
+            seconds[1, i] = -size if parts["sign"] == "-" else size
+        elif cell and not parts["zone"]:
             seconds[1, i] = np.nan
     times, offsets = np.round(seconds * 1e6).astype("m8[us]")
     zoned = not np.isnat(offsets).any() and any(distinct)

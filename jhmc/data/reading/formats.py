@@ -1,29 +1,25 @@
 """Opening a text file, a workbook or a Parquet file."""
 
 import codecs
-import csv
 import gzip
 import io
+import warnings
 import zipfile
 import zlib
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import numpy as np
+import pandas as pd
 import webencodings
 
 from jhmc.data.reading.layout import CsvText, find_table
-from jhmc.data.reading.limits import (
-    BLOCK,
-    check_old_workbook,
-    check_parquet,
-    check_size,
-    check_workbook,
-)
+from jhmc.data.reading.limits import BLOCK, check_parquet, check_size
 from jhmc.data.reading.table import MAX_CELL, Column, FileTable
-from jhmc.data.steps import MIN_STEPS
+from jhmc.data.reading.workbooks import read_sheet
 from jhmc.errors import InputError, require
 from jhmc.text import printable
 
@@ -41,7 +37,7 @@ def read_table(path: Path, encoding: str, sheet: str | None, decimal: str | None
         if suffix in WORKBOOKS:
             return _workbook(path, file, sheet, decimal)
         return find_table(_text(path, file, encoding), file, "line", decimal)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         cause = printable(getattr(error, "strerror", None) or error)
         raise InputError(f"cannot read {file}: {cause}; give the path of a whole file") from None
     except UnicodeError as error:  # as of utf-16 with no mark, which takes utf-16-le
@@ -56,11 +52,26 @@ def _text(path: Path, file: str, encoding: str) -> CsvText:
             f"--encoding {printable(encoding)!r} is unknown; give one {SOME_ENCODINGS}"
         ) from None
     codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as stream:
+    with _unpacked(path, file) as stream:
         # A byte-order mark wins. A stray byte becomes �, which no number contains.
         blocks, _ = webencodings.iter_decode(iter(lambda: stream.read(BLOCK), b""), codec)
         return _gather(blocks, file)
+
+
+def _unpacked(path: Path, file: str) -> IO[bytes] | gzip.GzipFile:
+    suffix = path.suffix.lower()
+    if suffix != ".zip":
+        return gzip.open(path) if suffix == ".gz" else path.open("rb")
+    with zipfile.ZipFile(path) as archive:  # which stays open for its member
+        # macOS adds hidden files of its own.
+        members = [m for m in archive.infolist() if not m.is_dir() and "/." not in f"/{m.filename}"]
+        if len(members) != 1:
+            raise InputError(f"{file} holds {len(members)} files; unzip it, and give one of them")
+        check_size(file, members[0].file_size)
+        try:
+            return archive.open(members[0])
+        except RuntimeError:
+            raise InputError(f"{file} has a password or a rare compression; unzip it") from None
 
 
 def _gather(blocks: Iterable[str], file: str) -> CsvText:
@@ -68,8 +79,8 @@ def _gather(blocks: Iterable[str], file: str) -> CsvText:
     for block in blocks:
         if "\0" in block:  # at which pandas would cut a number short
             raise InputError(
-                f"{file} is not text; end its name in .xlsx, .xls, .parquet or .gz if it is one "
-                "of those, or give its --encoding, or save it as 'CSV UTF-8'"
+                f"{file} is not text; end its name in .xlsx, .xls, .parquet, .gz or .zip if it "
+                "is one of those, or give its --encoding, or save it as 'CSV UTF-8'"
             )
         body.write(block.encode(errors="replace"))
         check_size(file, body.tell())
@@ -80,66 +91,26 @@ def _gather(blocks: Iterable[str], file: str) -> CsvText:
 
 def _workbook(path: Path, file: str, wanted: str | None, decimal: str | None) -> FileTable:
     """A sheet has the titles, header rows and totals of a CSV file, so it is read as one."""
-    require("python_calamine", "data")
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        measure = check_workbook if zipfile.is_zipfile(path) else check_old_workbook
-        measure(path, file)
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        name = _sheet_name(book, file, wanted)
-        rows = _sheet(book, name).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
-        raise InputError(
-            f"cannot read {file} as a workbook ({printable(error)}); save it again as .xlsx with "
-            "no password, or end its name in .csv if it is text"
-        ) from None
-    if len(book.sheet_names) > 1:
-        file = f"{file}, sheet {printable(name)!r}"
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_typed, row) for row in rows)
-    return find_table(_gather([text.getvalue()], file), file, "row", decimal, separator=",")
-
-
-def _as_typed(cell: Any) -> Any:
-    """Text on one line, and a whole number without the point that the reader gives it."""
-    if isinstance(cell, str):
-        return printable(cell[:MAX_CELL])
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-
-
-def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _sheet_name(book: Any, file: str, wanted: str | None) -> str:
-    """The sheet that is asked for, or else the only one that is long enough for a fit."""
-    names: list[str] = book.sheet_names
-    if wanted is not None:
-        found = [name for name in names if name.casefold() == wanted.casefold()]
-        found = found or [name for i, name in enumerate(names, 1) if str(i) == wanted]
-    elif len(names) > 1:
-        found = [name for name in names if _sheet(book, name).height > MIN_STEPS]
-    else:
-        found = names
-    if len(found) != 1:
-        sheets = ", ".join(f"{i} {printable(name)!r}" for i, name in enumerate(names[:20], 1))
-        raise InputError(f"{file} has the sheets {sheets}; choose one with --sheet NAME")
-    return found[0]
+    name, text, number_format = read_sheet(path, file, wanted)
+    table = find_table(_gather([text], name), name, "row", decimal, separator=",")
+    return replace(table, number_format=number_format)
 
 
 def _parquet(path: Path, file: str, decimal: str | None) -> FileTable:
     require("pyarrow", "data")
     from pyarrow import ArrowException, parquet
 
+    pd.io.parquet.get_engine("pyarrow")  # teaches it pandas' periods, which else read as numbers
     try:
         about = parquet.read_metadata(path)
         check_parquet(about, file)
         # A text that repeats is stored once, and must stay so.
         texts = [leaf.path for leaf in about.schema if leaf.physical_type == "BYTE_ARRAY"]
         # On one thread: each would reserve memory, which a cluster's limit may not allow.
-        with parquet.ParquetFile(path, read_dictionary=texts, pre_buffer=False) as opened:
+        with (
+            warnings.catch_warnings(action="ignore", category=FutureWarning),  # of those periods
+            parquet.ParquetFile(path, read_dictionary=texts, pre_buffer=False) as opened,
+        ):
             frame = opened.read(use_threads=False).to_pandas(use_threads=False)
     except InputError:
         raise
@@ -154,7 +125,10 @@ def _parquet(path: Path, file: str, decimal: str | None) -> FileTable:
     for number, (name, cells) in enumerate(frame.reset_index(drop=True).items(), 1):
         parts = name if isinstance(name, tuple) else (name,)
         labels = tuple(text for part in parts if (text := printable(str(part)[:MAX_CELL])))
-        if cells.dtype.kind not in "fiuM":
+        if isinstance(cells.dtype, pd.PeriodDtype):
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                cells = cells.dt.start_time
+        elif cells.dtype.kind not in "fiuM":
             cells = cells.map(lambda cell: str(cell)[:MAX_CELL], "ignore").astype(object)
         columns.append(Column(number, labels, cells))
     return FileTable(file, columns, np.arange(1, len(frame) + 1), decimal_marks=decimal or ".,")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jhmc.data.reading.limits import check_size
+from jhmc.data.reading.limits import BLOCK, check_size
 from jhmc.data.reading.table import DAY, MAX_CELL, MISSING, VALUE, Column, FileTable
 from jhmc.errors import InputError
 from jhmc.text import printable
@@ -19,6 +19,9 @@ END_LINES = 200  # the layout is read from this many at each end
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")  # which pandas reads fastest
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
+# A line, which goes on past a line break within a quoted name.
+_RECORD = re.compile(r'(?:(?<![^,;|\t\r\n])"[^"]{0,100}"|[^\r\n])*+(?:\r\n?|\n|\Z)')
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _WEB_PAGE = re.compile(r"<(!doctype|html|head|body|\?xml)\b", re.IGNORECASE)
 
 
@@ -35,7 +38,9 @@ def find_table(
 ) -> FileTable:
     if _WEB_PAGE.search(text.head[:2000]):
         raise InputError(f"{file} is a web page, not a table; download the CSV file itself")
-    head = list(islice(io.StringIO(text.head, newline=""), END_LINES))
+    if separator is None:
+        text = _with_tabs_for_spaces(text)
+    head = [line[0] for line in islice(_RECORD.finditer(text.head), END_LINES) if line[0]]
     separator = separator or next((s for s in "\t;|" if _separates(s, head)), ",")
     rows = [_cells(line, separator) for line in head]
     width = max(map(len, rows), default=0)
@@ -45,18 +50,24 @@ def find_table(
 
     # Totals, credits and disclaimers below the table have no date or number where its rows do.
     tail = io.StringIO(text.tail, newline="").readlines()[: -END_LINES - 1 : -1]
-    below = list(takewhile(lambda line: key not in _values(_cells(line, separator)), tail))[::-1]
+    last_rows = [_cells(line, separator) for line in tail]
+    below = tail[: len(list(takewhile(lambda row: key not in _values(row), last_rows)))][::-1]
     body = text.body
     body.truncate(body.seek(0, io.SEEK_END) - len("".join(below).encode(errors="replace")))
-    body.seek(len("".join(head[:start]).encode(errors="replace")))
+    above = "".join(head[:start])
+    body.seek(len(above.encode(errors="replace")))
+    lines_above = len(_LINE_BREAK.findall(above))
     stamps = [i for i, cell in enumerate(rows[start]) if _STAMP.fullmatch(cell)]
     marks = decimal or (",." if separator == ";" else ".,")
     # pandas is much faster with the right mark. With the wrong one it leaves the cells as text.
     mark = decimal or (marks[0] if any("," in cell for cell in rows[start]) else ".")
-    frame = _parse(body, separator, mark, width, stamps, start, file)
-    lines = np.arange(start + 1, start + 1 + len(frame))
+    # In a column of text, NA is a ticker.
+    valued = {i for row in (*rows[start:], *last_rows) for i in _values(row)}
+    missing = [MISSING if i in valued else [""] for i in range(width)]
+    frame = _parse(body, separator, mark, missing, stamps, lines_above, file)
+    lines = lines_above + 1 + np.arange(len(frame))
     footer = np.flatnonzero([any(_cells(line, separator)) for line in below])
-    footer += start + 1 + len(frame)
+    footer += lines_above + 1 + len(frame)
 
     # Cells past the header's end mean that a separator stands inside a number.
     named = max((i + 1 for i, names in enumerate(labels) if names), default=len(rows[start]))
@@ -66,14 +77,39 @@ def find_table(
     if named > 1 and frame[width - 1].hasnans:
         empty = np.flatnonzero(frame.isna().all(axis=1))
         written = body.getvalue().splitlines() if len(empty) else []
-        blank = [i for i in empty if not written[start + i].strip()]
+        blank = [i for i in empty if not written[lines_above + i].strip()]
         frame, lines = frame.drop(index=blank).reset_index(drop=True), np.delete(lines, blank)
     columns = [Column(i + 1, labels[i], frame[i]) for i in range(named)]
     return FileTable(file, columns, lines, row_word, footer, marks)
 
 
+def _with_tabs_for_spaces(text: CsvText) -> CsvText:
+    """Columns that are lined up with spaces, or with tabs and spaces, as tab-separated ones."""
+    lines = text.head.splitlines()[:END_LINES]
+    dated = [line for line in lines if any(map(_is_date, line.split()))]
+    usual = dated[len(dated) // 2].strip() if dated else ""
+    width = len(usual.split())
+    if "\t" in usual:  # then one space may stand within a cell
+        gap = re.compile(rb"[ \t]{2,}|\t")
+        spaced = usual.count("\t") + 1 >= width and re.search(rb"  (?<=\d  )", text.body.getvalue())
+    else:
+        gap = re.compile(rb"[ \t]+")
+        spaced = not re.search("[,;|]", usual)
+    if width < 2 or not spaced:
+        return text
+
+    def with_tabs(line: bytes) -> bytes:
+        cells = gap.split(line.strip())
+        return b"\t".join(cells) if len(cells) == width else line
+
+    body = b"\n".join(map(with_tabs, text.body.getvalue().splitlines()))
+    head, tail = (end.decode(errors="ignore") for end in (body[:BLOCK], body[-BLOCK:]))
+    return CsvText(io.BytesIO(body), head, tail)
+
+
 def _cells(line: str, separator: str) -> list[str]:
-    reader = csv.reader([line.rstrip("\r\n")[:100_000]], delimiter=separator, skipinitialspace=True)
+    line = _LINE_BREAK.sub(" ", line.rstrip("\r\n")[:100_000])
+    reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
     return [cell.strip() for cell in next(reader, [])]
 
 
@@ -115,8 +151,11 @@ def _first_row(rows: list[list[str]], file: str) -> tuple[int, int, bool]:
 def _key(row: list[str]) -> int:
     """The date, or else the first number. Some tickers, such as 0700.HK, start like one."""
     values = _values(row)
-    dates = (i for i in values if DAY.match(row[i]) or re.fullmatch(r"(19|20)\d{6}", row[i]))
-    return next(dates, values[0])
+    return next((i for i in values if _is_date(row[i])), values[0])
+
+
+def _is_date(cell: str) -> bool:
+    return bool(DAY.match(cell) or re.fullmatch(r"(19|20)\d{6}", cell))
 
 
 def _labels(above: list[list[str]], data: list[list[str]], width: int) -> list[tuple[str, ...]]:
@@ -124,7 +163,7 @@ def _labels(above: list[list[str]], data: list[list[str]], width: int) -> list[t
     *upper, last = [i for i, row in enumerate(above) if any(row)][-3:]
     filled = [sum(map(bool, row)) for row in above]
     full = max(2, max(filled[i] for i in (*upper, last)) - 1)
-    # A blank line ends a notice, unless the names are yet to be found, as above Yahoo's "Date,,,".
+    # A blank line ends a notice, unless the names are yet to be match, as above Yahoo's "Date,,,".
     upper = [i for i in upper if filled[i] >= full and (all(filled[i:last]) or filled[last] < full)]
     header = [above[i] for i in (*upper, last)]
     if _lacks_first_name(header[-1], data[:20]):
@@ -150,9 +189,9 @@ def _parse(
     body: io.BytesIO,
     separator: str,
     decimal: str,
-    width: int,
+    missing: list[list[str]],
     stamps: list[int],
-    start: int,
+    lines_above: int,
     file: str,
 ) -> Any:
     try:
@@ -162,21 +201,22 @@ def _parse(
                 body,
                 sep=separator,
                 decimal=decimal,
-                names=range(width),
+                names=range(len(missing)),
                 index_col=False,
                 parse_dates=stamps,
                 date_format="ISO8601",
-                na_values=MISSING,
+                na_values=dict(enumerate(missing)),
+                keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that rows keep their line numbers
             )
     except pd.errors.ParserWarning:
-        raise _too_many_cells(file, start + 1) from None
+        raise _too_many_cells(file, lines_above + 1) from None
     except (ValueError, OverflowError) as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(file, start + int(found[1])) from None
-        found = re.search(r"string starting at row (\d+)", str(error))
-        cause = f"line {start + int(found[1]) + 1} leaves a quote open" if found else error
+        if match := re.search(r"fields in line (\d+)", str(error)):
+            raise _too_many_cells(file, lines_above + int(match[1])) from None
+        match = re.search(r"string starting at row (\d+)", str(error))
+        cause = f"line {lines_above + int(match[1]) + 1} leaves a quote open" if match else error
         raise InputError(f"{file}: {cause}; mend it or export the file again") from None
 
 

@@ -8,7 +8,8 @@ from jhmc.data.reading.table import MISSING, Column, FileTable
 from jhmc.data.series import Source
 from jhmc.model.statistics import Array
 
-_NO_VALUE = {"", "null", "nan", "na", "n/a", "#n/a", *(text.lower() for text in MISSING)}
+_NO_VALUE = {text.lower() for text in MISSING}
+_NO_RETURN = set("abcde")  # CRSP's codes for why a return is missing
 _PLAIN = str.maketrans("−(", "--", ")$€£¥")  # accounts write −1.5 as (1.5)
 
 
@@ -22,11 +23,14 @@ _FORMS = {".": _form(".", ","), ",": _form(",", ".")}
 
 def read_numbers(table: FileTable, column: Column, source: Source) -> Array:
     """The column's values, with NaN where a cell says that it has none."""
+    plain = 100 if source.percent and table.stores_percent_as_fraction(column) else 1
     if column.numeric:
-        return column.cells.to_numpy(float, na_value=np.nan)
+        values = column.cells.to_numpy(float, na_value=np.nan)
+        return values if plain == 1 else plain * values
+    no_value = _NO_VALUE | _NO_RETURN if source.holds_returns else _NO_VALUE
     codes, distinct = column.cells.factorize()
     cells = [str(cell).translate(_PLAIN).strip().lower() for cell in distinct.tolist()]
-    bare = ["0" if cell in _NO_VALUE else cell.removesuffix("%").rstrip() for cell in cells]
+    bare = ["0" if cell in no_value else cell.removesuffix("%").rstrip() for cell in cells]
 
     # One decimal mark must fit the whole column. Both fit 1,234.
     misfits = {}
@@ -44,5 +48,5 @@ def read_numbers(table: FileTable, column: Column, source: Source) -> Array:
     text = re.sub(rf"[^-+\de\n{mark}]", "", "\n".join(bare)).replace(",", ".")
     values = np.array([*map(float, text.split()), np.nan])  # the last is for code −1, an empty cell
     percent = 1 if source.percent else 0.01  # what a % sign adds to the column's own unit
-    values[:-1] *= [np.nan if c in _NO_VALUE else percent if c[-1] == "%" else 1 for c in cells]
+    values[:-1] *= [np.nan if c in no_value else percent if c[-1] == "%" else plain for c in cells]
     return values[codes]

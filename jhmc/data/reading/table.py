@@ -1,15 +1,19 @@
 """The columns of a file, before any of them has a meaning."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jhmc.data.series import Kind, Rows, Source
 
-# Beside pandas' own: the empty cell, null, NaN, NA, n/a, #N/A and the like.
-MISSING = [".", "-", "--", "ND"]
+# How files write that a cell has no value. The last row has a spreadsheet's failed formulas.
+MISSING = ["", ".", "-", "--", "ND", "NA", "<NA>", "N/A", "n/a", "NULL", "null", "None"]
+MISSING += ["NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"]
+MISSING += ["#N/A", "#NA", "#N/A N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NULL!"]
 # How a number or a date starts: 12, -.5, $12, Jan 31, "Friday, January 31".
 VALUE = re.compile(
     r"\W*\d|(\w+,? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W+\d", re.IGNORECASE
@@ -50,9 +54,20 @@ class FileTable:
     row_word: str = "row"
     footer: Rows = field(default_factory=lambda: np.arange(0))  # rows of text below the table
     decimal_marks: str = ".,"  # those that may be in use, the likelier first
+    number_format: Callable[[int, int], str] | None = None  # of a workbook's row and column
 
     def source(self, column: Column, kind: Kind, percent: bool = False) -> Source:
         return Source(self.file, column.name, kind, percent, self.row_word)
+
+    def stores_percent_as_fraction(self, column: Column) -> bool:
+        """A workbook holds 0.015 in a cell that shows 1.5%."""
+        if self.number_format is None:
+            return False
+        numbers = pd.to_numeric(column.cells, errors="coerce").fillna(0).to_numpy()
+        if not numbers.any():
+            return False
+        shown_as = self.number_format(int(self.rows[np.argmax(numbers != 0)]), column.number)
+        return "%" in re.sub(r'"[^"]*"|\\.', "", shown_as)  # a quoted sign does not scale
 
     def take(self, keep: Any) -> "FileTable":
         columns = [replace(c, cells=c.cells[keep].reset_index(drop=True)) for c in self.columns]
