@@ -123,6 +123,8 @@ def test_the_ends_are_crossings_and_a_dense_search_finds_only_narrow_islands_out
     candidates = kind(q)
     values = candidates.value(np.linspace(candidates.reaching(4), candidates.reaching(-4), 1000))
     accepted = (gap(values, Z95) <= 0) & (gap(values, -Z95) >= 0)
+    for outside in (values < low, values > high):
+        assert (accepted & outside).mean(axis=0).max() < 1 / 23  # in all
     left_out = accepted & ((values < low) | (values > high))
-    between_scanned = sliding_window_view(left_out, 1000 // 23 + 2, axis=0)
+    between_scanned = sliding_window_view(left_out, 1000 // 46 + 2, axis=0)
     assert not between_scanned.all(axis=-1).any()

@@ -15,7 +15,7 @@ from jhmc.estimators.calibrated.candidates import Candidates, KappaCandidates, T
 from jhmc.estimators.calibrated.roots import Quadratic
 from jhmc.model.statistics import Array
 
-_BATCH = 6000  # paths; enough to hide the cost of numpy's calls, and a scan takes about 30 MB
+_BATCH = 4000  # paths; enough to hide the cost of numpy's calls, and a scan takes about 40 MB
 _TINY = 1e-30  # for a gap that is exactly 0
 
 
@@ -29,7 +29,7 @@ _CLEAR = 7.0
 _QUICK = _Effort(2, 2)
 # Elsewhere θ's can be steep, and κ's are still smooth.
 _THOROUGH: dict[type[Candidates], _Effort] = {
-    ThetaCandidates: _Effort(24, 10),
+    ThetaCandidates: _Effort(47, 10),
     KappaCandidates: _Effort(10, 7),
 }
 
