@@ -43,6 +43,9 @@ def table(
     caption: Annotated[
         str | None, Option(metavar="TEXT", help="Replaces the one that states the model.")
     ] = None,
+    raw_caption: Annotated[
+        bool, Option("--raw-caption", help="Pass the caption to LaTeX as it is, unescaped.")
+    ] = False,
     label: Annotated[str | None, Option(metavar="NAME", help="For LaTeX's \\ref.")] = None,
     digits: Annotated[
         int | None, Option(metavar="N", help="Decimals; by default what the MCSEs warrant.")
@@ -53,7 +56,7 @@ def table(
     from jhmc.report.tables import table
 
     options: dict[str, Any] = {"rows": rows, "columns": columns, "digits": digits}
-    options |= {"caption": caption, "label": label, "versus": versus}
+    options |= {"caption": caption, "raw_caption": raw_caption, "label": label, "versus": versus}
     result = table(_opened(runs), measures or PAPER, where or (), parameter, **options)
     print(result.render(format), end="")
 

@@ -8,7 +8,8 @@ from jhmc.analysis.measures import MEASURES
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
 from jhmc.model.parameters import PARAMETERS
-from jhmc.typeset.maths import GREEK, is_maths
+from jhmc.typeset.characters import GREEK
+from jhmc.typeset.maths import as_maths
 from jhmc.typeset.words import Symbol, Text, joined, plain, visible
 
 Place = dict[str, Value]  # by key: a swept one, `run`, `method`, `T`, `parameter` or `measure`
@@ -192,11 +193,8 @@ class Names:
     def _output(self, name: str) -> Text:
         if "," in name:
             return joined(map(symbol, name.split(",")))
-        own = self._own.get(name, "")
-        known = SYMBOLS.get(name)
-        return (
-            Symbol(known.plain if known else visible(name), own) if is_maths(own) else symbol(name)
-        )
+        maths = as_maths(self._own.get(name, ""))
+        return Symbol(plain(symbol(name)), maths) if maths else symbol(name)
 
 
 def _output_rank(name: Value) -> tuple[bool, int]:

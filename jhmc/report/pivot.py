@@ -13,12 +13,13 @@ from jhmc.errors import InputError, unknown
 from jhmc.report.captions import ERRORS, design, less, measure_title
 from jhmc.report.names import ANY, Names, Values, heading, place_of
 from jhmc.report.notes import Notes
+from jhmc.text import printable
 from jhmc.typeset.latex import fits_page
 from jhmc.typeset.maths import with_maths
 from jhmc.typeset.numbers import Entry, entry, places_for
 from jhmc.typeset.tabular import Tabular
 from jhmc.typeset.terminal import fits_terminal
-from jhmc.typeset.words import Symbol, Text, joined, listed, plain
+from jhmc.typeset.words import Symbol, Text, Verbatim, joined, listed, plain
 
 _MOST_COLUMNS = 8  # more never fit a page
 _MOST_TITLES = 4  # in a caption; with more measures, the notes have them
@@ -31,6 +32,7 @@ class TableOptions:
     rows: Sequence[str] | None = None
     columns: Sequence[str] | None = None
     caption: str | None = None
+    raw_caption: bool = False
     label: str | None = None
     digits: int | None = None
 
@@ -159,7 +161,8 @@ class Pivot:
 
     def _caption(self, shown: list[str]) -> Text:
         if self.layout.caption is not None:
-            return with_maths(self.layout.caption)
+            own = self.layout.caption
+            return Verbatim(printable(own), own) if self.layout.raw_caption else with_maths(own)
         titles = [measure_title(name, first=not i) for i, name in enumerate(self.measures)]
         what = listed(titles) if len(titles) <= _MOST_TITLES else "Monte Carlo results"
         if "parameter" not in shown:

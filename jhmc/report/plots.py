@@ -1,6 +1,7 @@
 """`figures` and `plot`: a run's figures of one kind, and what their files are called."""
 
 import gc
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -17,10 +18,13 @@ from jhmc.report.figures.style import FORMATS, WIDTH, StyledFigure, save
 from jhmc.report.names import Place, short_keys
 from jhmc.report.tables import Several, split
 from jhmc.theory.limits import SCALINGS, Scaling
+from jhmc.typeset.maths import unset_latex, with_maths
 
 _WIDTHS = (3, 20)  # inches: from one column of a journal to a poster
 _SWEEP_AFTER = 8  # figures: each holds megabytes of pixels in reference cycles
 _LONGEST_NAME = 180  # characters; most file systems allow 255
+
+log = logging.getLogger(__name__)
 
 
 def figures(runs: Runs = None, kind: str = "histogram", **options: Any) -> list[StyledFigure]:
@@ -97,6 +101,8 @@ def _drawings(
     y: str | None = None,
 ) -> Iterator[tuple[Request, Drawing]]:
     _check(kind, scaling, versus, width, {"measure": measure, "x": x, "y": y})
+    if isinstance(title, str) and (typed := unset_latex(with_maths(title))):
+        log.warning(f"The title will show {' and '.join(typed)} as typed.")
     where, drawn = conditions(where), False
     for run in selected(open_runs(runs), where):
         request = Request(

@@ -1,5 +1,6 @@
 """`table`: the measures of stored runs, in every format."""
 
+import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from jhmc.report.records import RECORDS, Record
 from jhmc.text import printable
 from jhmc.typeset.latex import as_latex, as_tabular
 from jhmc.typeset.markup import as_html, as_markdown
+from jhmc.typeset.maths import unset_latex, with_maths
 from jhmc.typeset.tabular import Tabular
 from jhmc.typeset.terminal import as_text
 
@@ -28,6 +30,8 @@ _PRINTED = {
 _MOST_DIGITS = 15
 
 Several = str | Iterable[str]  # names, in a list or with commas between them
+
+log = logging.getLogger(__name__)
 
 
 class Printable(ABC):
@@ -64,6 +68,15 @@ class Table(Printable):
     runs: list[Run]
     layout: TableOptions
 
+    def render(self, format: str = "text") -> str:
+        caption = "" if self.layout.raw_caption else self.layout.caption or ""
+        if format == "latex" and (typed := unset_latex(with_maths(caption))):
+            log.warning(
+                f"The caption will show {' and '.join(typed)} as typed. To have LaTeX read the "
+                "whole caption, add --raw-caption."
+            )
+        return super().render(format)
+
     def records(self) -> list[Record]:
         swept = {key: None for row in self.rows for key in row.keys if key not in ("method", "T")}
         return [
@@ -97,6 +110,7 @@ def table(
     rows: Several | None = None,
     columns: Several | None = None,
     caption: str | None = None,
+    raw_caption: bool = False,
     label: str | None = None,
     digits: int | None = None,
 ) -> Table:
@@ -121,6 +135,8 @@ def table(
         raise InputError("--label: use letters, digits and : . _ - only, as in tab:bias")
     if digits is not None and not (isinstance(digits, int) and 0 <= digits <= _MOST_DIGITS):
         raise InputError(f"--digits: give a whole number from 0 to {_MOST_DIGITS}")
+    if raw_caption and caption is None:
+        raise InputError("--raw-caption passes a caption on as LaTeX; give one with --caption")
     names, where = measure_names(measures), conditions(where)
     opened = list({run.name: run for run in selected(open_runs(runs), where)}.values())
     found = [row for run in opened for row in summarise(run, names, where, versus)]
@@ -138,7 +154,7 @@ def table(
         found,
         list(dict.fromkeys([*names, *(row.measure for row in found)])),
         [run for run in opened if run.name in shown],
-        TableOptions(side, top, caption, label, digits),
+        TableOptions(side, top, caption, raw_caption, label, digits),
     )
 
 

@@ -3,16 +3,18 @@
 Those packages cannot scale a table, so its width is estimated here, in widths of a digit.
 """
 
+import logging
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from jhmc.typeset.maths import GREEK
+from jhmc.typeset.characters import beyond_pdflatex, split_off_maths
 from jhmc.typeset.numbers import Entry
 from jhmc.typeset.tabular import Tabular, widened
-from jhmc.typeset.words import Symbol, Text, plain, spans
+from jhmc.typeset.words import Symbol, Text, Verbatim, plain, spans
 
 _NEEDS = r"% Needs \usepackage{amsmath, booktabs, longtable}"
+_BLACKBOARD = r"\providecommand{\mathbb}{\mathbf}"  # for a document without amssymb
 _DIGIT = 0.5  # em
 _GAP = 1.6  # between columns, which is twice \tabcolsep
 _WIDEST_GAP = 3  # where there is room
@@ -23,7 +25,6 @@ _UNBROKEN = 34  # lines: a longer group of rows may run over a page's end
 _ESCAPES = str.maketrans(
     {
         **{c: f"\\{c}" for c in "&%$#_{}"},
-        **{letter: f"$\\{name}$" for letter, name in GREEK.items()},
         **{c: f"{{{c}}}" for c in "[]*"},  # else read as arguments of the \\ before them
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -32,17 +33,7 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "␣": r"\textvisiblespace{}",
-        "−": "$-$",
         "–": r"\textendash{}",
-        "≤": r"$\le$",
-        "≥": r"$\ge$",
-        "≈": r"$\approx$",
-        "∞": r"$\infty$",
-        "√": r"$\surd$",
-        "∫": r"$\int$",
-        "·": r"$\cdot$",
-        "±": r"$\pm$",
-        "²": "$^2$",
     }
 )
 # Computer Modern's, rounded up. Any other character counts as a capital.
@@ -54,6 +45,8 @@ _WIDTHS = {
     **dict.fromkeys(" fjrst()I-_", 0.8),
     **dict.fromkeys("mMW%", 2.1),
 }
+
+log = logging.getLogger(__name__)
 
 
 class _Style(NamedTuple):
@@ -75,7 +68,8 @@ def as_latex(table: Tabular) -> str:
     """A float, or a longtable if it is longer than a page. All its parts have one number."""
     style, parts = _fitted(table)
     caption = rf"\caption{{{_escaped(table.caption)}}}"
-    caption += rf"\label{{{table.label}}}" * bool(table.label)
+    if table.label:
+        caption += rf"\label{{{table.label}}}"
     notes = [rf"\noindent {_escaped(note)}\par" for note in table.notes]
     if _height(table, parts, style) <= _PAGE:
         lines = [r"\begin{table}[htbp]", r"\centering\setlength{\belowcaptionskip}{6pt}", caption]
@@ -87,8 +81,10 @@ def as_latex(table: Tabular) -> str:
         # It does not float, so the floats before it are placed first, to keep them in order.
         lines = [r"\clearpage\begingroup", _set_up(style), r"\setlength{\LTcapwidth}{\linewidth}"]
         for i, part in enumerate(parts):
-            lines += [r"\addtocounter{table}{-1}"] * bool(i)
-            lines += _longtable(part, style, "" if i else caption, notes * (part is parts[-1]))
+            if i:
+                lines.append(r"\addtocounter{table}{-1}")
+            own_notes = notes if part is parts[-1] else []
+            lines += _longtable(part, style, "" if i else caption, own_notes)
         lines.append(r"\endgroup")
     return _file(table, lines)
 
@@ -97,7 +93,7 @@ def as_tabular(table: Tabular) -> str:
     """With no float or caption, for a document's own. The notes are its last row."""
     style, parts = _fitted(table)
     notes = [rf"\noindent {_escaped(note)}\par" for note in table.notes]
-    bodies = [_tabular(part, style, notes * (part is parts[-1])) for part in parts]
+    bodies = [_tabular(part, style, notes if part is parts[-1] else []) for part in parts]
     return _file(table, [f"{{{_set_up(style)}%", "\n\\par\\medskip\\noindent\n".join(bodies) + "}"])
 
 
@@ -106,8 +102,17 @@ def fits_page(table: Tabular) -> bool:
 
 
 def _file(table: Tabular, lines: list[str]) -> str:
-    source = [f"% {plain(table.source)}"] * bool(table.source)
-    return "\n".join([_NEEDS, *source, *lines]) + "\n"
+    if foreign := dict.fromkeys(beyond_pdflatex("".join(lines).replace("\n", ""))):
+        log.warning(
+            f"pdflatex cannot set {' '.join(foreign)} with its default fonts. Use a preamble or "
+            "an engine that can, such as lualatex."
+        )
+    opening = [_NEEDS]
+    if table.source:
+        opening.append(f"% {plain(table.source)}")
+    if any(r"\mathbb" in line for line in lines):
+        opening.append(_BLACKBOARD)
+    return "\n".join([*opening, *lines]) + "\n"
 
 
 def _set_up(style: _Style) -> str:
@@ -161,7 +166,7 @@ def _header(table: Tabular) -> list[str]:
     header, lines, first = table.header(), [r"\toprule"], len(table.stub) + 1
     for headings in header:
         last = headings is header[-1]
-        stub = [_escaped(text) * last for text in table.stub]
+        stub = [_escaped(text) if last else "" for text in table.stub]
         cells = [rf"\multicolumn{{{len(span)}}}{{c}}{{{_escaped(x)}}}" for x, span in headings]
         rules = (rf"\cmidrule(lr){{{span[0] + first}-{span[-1] + first}}}" for _, span in headings)
         lines += [" & ".join(stub + cells) + r" \\", r"\midrule" if last else " ".join(rules)]
@@ -174,13 +179,13 @@ def _body(table: Tabular, style: _Style, breaks: bool) -> list[str]:
     grouped, blank, lines = any(repeats), [""] * len(table.stub), []
     for i, (labels, *cells) in enumerate(zip(table.shown_labels(), *columns, strict=True)):
         if i and grouped and repeats[i] < len(labels) - 1:
-            lines.append(r"\addlinespace" + "[0.25em]" * bool(repeats[i]))
+            lines.append(r"\addlinespace[0.25em]" if repeats[i] else r"\addlinespace")
         first, *others = zip(*cells, strict=True)
         own = [[*map(_escaped, labels), *first], *([*blank, *row] for row in others if any(row))]
         goes_on = i + 1 < len(repeats) and repeats[i + 1] > depth
         for row in own:
             held = breaks and (goes_on or row is not own[-1])
-            lines.append(" & ".join(row) + r" \\" + "*" * held)
+            lines.append(" & ".join(row) + (r" \\*" if held else r" \\"))
     return lines
 
 
@@ -196,25 +201,34 @@ def _depth_of_breaks(table: Tabular, style: _Style) -> int:
 
 def _column(cells: list[Entry | Text], below: bool) -> list[list[str]]:
     """Each cell's lines."""
-    longest = max((cell.error for cell in cells if isinstance(cell, Entry)), key=len, default="")
-    found = []
-    for cell in cells:
-        if not isinstance(cell, Entry):
-            found.append([_escaped(cell), ""][: 1 + below])
-            continue
-        value, error = _number(cell.value), _number(cell.error)
-        marks = rf"\rlap{{{_escaped(cell.marks)}}}" * bool(cell.marks)
-        if below:
-            found.append([f"${value}${marks}", rf"$({error}$\rlap{{)}}" * bool(error)])
-        elif error:
-            pad = _number(longest[: len(longest) - len(cell.error)])
-            found.append(
-                [rf"${value}\ " + rf"\phantom{{{pad}}}" * bool(pad) + f"({error})${marks}"]
-            )
-        else:
-            room = rf"\phantom{{$\ ({_number(longest)})$}}" * bool(longest)
-            found.append([f"${value}${marks}{room}"])
-    return found
+    errors = (cell.error + cell.padding for cell in cells if isinstance(cell, Entry) and cell.error)
+    longest = max(errors, key=len, default="")
+    return [
+        _entry(cell, longest, below)
+        if isinstance(cell, Entry)
+        else [_escaped(cell), ""][: 1 + below]
+        for cell in cells
+    ]
+
+
+def _entry(cell: Entry, longest_error: str, below: bool) -> list[str]:
+    """Blanks on the right of a number line it up with the others of its column."""
+    value, error = _number(cell.value), _number(cell.error)
+    marks = rf"\rlap{{{_escaped(cell.marks)}}}" if cell.marks else ""
+    padding = _blank(cell.padding)
+    if below:
+        under = rf"$({error}$\rlap{{)}}{padding}" if error else ""
+        return [f"${value}${marks}{padding}", under]
+    if error:
+        spare = len(longest_error) - len(cell.error + cell.padding)
+        gap = _blank(cell.padding) + r"\ " + _blank(_number(longest_error[:spare]))
+        return [f"${value}{gap}({error})${marks}{padding}"]
+    room = rf"\phantom{{$\ ({_number(longest_error)})$}}" if longest_error else ""
+    return [f"${value}${marks}{padding}{room}"]
+
+
+def _blank(text: str) -> str:
+    return rf"\phantom{{{text}}}" if text else ""
 
 
 def _number(text: str) -> str:
@@ -225,14 +239,20 @@ def _number(text: str) -> str:
 def _escaped(text: Text) -> str:
     parts = []
     for span in spans(text):
-        if isinstance(span, Symbol) and span.math:
+        if isinstance(span, Verbatim):
+            parts.append(span.typeset)
+        elif isinstance(span, Symbol) and span.math:
             parts.append(f"${span.typeset}$")
         else:
             words = span.typeset if isinstance(span, Symbol) else span
-            words = re.sub(_LONG_WORD, lambda word: "\0".join(word[0]), words)
-            words = re.sub(r"-(?=-)", "-{}", words.translate(_ESCAPES))
-            parts.append(words.replace("\0", r"\allowbreak{}"))
+            parts += (f"${maths}$" if maths else _words(x) for x, maths in split_off_maths(words))
     return "".join(parts)
+
+
+def _words(words: str) -> str:
+    words = re.sub(_LONG_WORD, lambda word: "\0".join(word[0]), words)
+    words = re.sub(r"-(?=-)", "-{}", words.translate(_ESCAPES))
+    return words.replace("\0", r"\allowbreak{}")
 
 
 def _fitted(table: Tabular) -> tuple[_Style, list[Tabular]]:
@@ -266,12 +286,12 @@ def _column_width(cells: list[Entry | Text], below: bool) -> float:
         return _size(text) + 0.8 * text.count("-") + 2.5 * text.count("e")  # a minus, and ×10
 
     entries = [cell for cell in cells if isinstance(cell, Entry)]
-    value = max((number(e.value) for e in entries), default=0)
-    error = max((number(f"({e.error}") for e in entries if e.error), default=0)
-    numbers = max(value, error) if below else value + error + _size(" )") * bool(error)
+    value = max((number(e.value) + len(e.padding) for e in entries), default=0)
+    error = max((number(f"({e.error}") + len(e.padding) for e in entries if e.error), default=0)
+    numbers = max(value, error) if below else value + (error + _size(" )") if error else 0)
     hang = _hang(cells)
     words = (_size(cell) for cell in cells if not isinstance(cell, Entry))
-    return max([numbers, *words]) + hang + _GAP / 2 * bool(hang)
+    return max([numbers, *words]) + (hang + _GAP / 2 if hang else 0)
 
 
 def _hang(cells: list[Entry | Text]) -> float:

@@ -34,7 +34,7 @@ def as_markdown(table: Tabular) -> str:
 def _inline(cell: Entry | Text) -> Text:
     if not isinstance(cell, Entry):
         return cell
-    return cell.value, f" ({cell.error})" * bool(cell.error), cell.marks
+    return cell.value, f" ({cell.error})" if cell.error else "", cell.marks
 
 
 def as_html(table: Tabular) -> str:
@@ -61,7 +61,7 @@ def as_html(table: Tabular) -> str:
         body.append([heading(text, "left") for text in labels] + [*map(data, cells)])
     title = escaped(joined([table.source, table.caption], " "))
     lines = [
-        *[f"<p>{title}</p>"] * bool(title),
+        *([f"<p>{title}</p>"] if title else []),
         '<table style="font-variant-numeric: tabular-nums">',
         *("<thead>", *(f"<tr>{''.join(row)}</tr>" for row in head), "</thead>"),
         *("<tbody>", *(f"<tr>{''.join(row)}</tr>" for row in body), "</tbody>"),

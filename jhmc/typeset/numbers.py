@@ -7,11 +7,15 @@ from itertools import chain
 from statistics import median
 
 from jhmc.text import decimals
-from jhmc.typeset.words import Text
+from jhmc.typeset.words import Symbol, Text
 
 _MOST_PLACES = 8  # beyond these, an entry takes a power of ten
 _TINY = 10.0**-_MOST_PLACES
 _LARGEST = 1e6
+_SMALL = 1e-3  # a column of numbers below this takes a power of ten in its heading
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+Scale = Sequence[tuple[float, float]]  # values of one kind and size, each with its error
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,10 @@ class Entry:
     value: str
     error: str = ""
     marks: Text = ""  # of footnotes
+    padding: str = ""  # the decimals that it lacks beside others of its column, as in "000"
 
 
-def places_for(groups: Sequence[Sequence[tuple[float, float]]]) -> int:
+def places_for(groups: Sequence[Scale]) -> int:
     """The decimals for a column of values and their errors, in groups that have a scale each.
 
     A typical error shows two digits, or one from 0.0034 on. The smallest shows one, unless it is
@@ -36,6 +41,34 @@ def places_for(groups: Sequence[Sequence[tuple[float, float]]]) -> int:
         least = (min(decimals(min(own)) - 1, decimals(median(own))) for own in errors if own)
         places = max(typical, *least)
     return min(max(places, 0), _MOST_PLACES)
+
+
+def places_by_group(groups: Sequence[Scale]) -> list[int]:
+    """The decimals for each group of a column. Groups share them if they need about as many."""
+    needed = [places_for([group]) for group in groups]
+    places = list(needed)
+    left = set(range(len(groups)))
+    while left:
+        most = max(needed[i] for i in left)
+        alike = sorted(i for i in left if needed[i] >= most - 1)
+        shared = places_for([groups[i] for i in alike])
+        for i in alike:
+            places[i] = shared
+        left -= {*alike}
+    return places
+
+
+def common_power(numbers: Scale) -> int:
+    """The power of ten to take out of numbers that are all tiny, and otherwise 0."""
+    sizes = [size for pair in numbers for size in map(abs, pair) if size < math.inf]
+    largest = max(sizes, default=0)
+    return math.floor(math.log10(largest)) if 0 < largest < _SMALL else 0
+
+
+def times_ten(power: int) -> Text:
+    """Such as " (×10⁻⁵)", to follow a heading. Nothing for the power 0."""
+    factor = Symbol(f"×10{str(power).translate(_RAISED)}", rf"{{\times}}10^{{{power}}}")
+    return (" (", factor, ")") if power else ""
 
 
 def entry(value: float, error: float, places: int, marks: Text = "", exact: bool = False) -> Entry:

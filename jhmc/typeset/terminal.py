@@ -58,7 +58,7 @@ def _lines(table: Tabular, below: bool) -> list[str]:
         rooms = [sum(widths[j] + len(_GAP) for j in span) - len(_GAP) for _, span in headings]
         texts = [_placed(plain(x), n, last) for (x, _), n in zip(headings, rooms, strict=True)]
         lines.append(line(table.stub if last else blank, texts))
-        lines.append(line(["-" * n * last for n in margins], ["-" * n for n in rooms]))
+        lines.append(line(["-" * n for n in margins] if last else blank, ["-" * n for n in rooms]))
     for labels, *cells in zip(table.shown_labels(), *columns, strict=True):
         for i, texts_of_line in enumerate(zip(*cells, strict=True)):
             texts = [_placed(x, n, True) for x, n in zip(texts_of_line, widths, strict=True)]
@@ -70,19 +70,22 @@ def _lines(table: Tabular, below: bool) -> list[str]:
 def _column(cells: list[Entry | Text], below: bool) -> list[list[str]]:
     """Each cell's lines, padded on the right so that decimal points line up. Marks hang."""
     entries = [cell if isinstance(cell, Entry) else Entry(plain(cell)) for cell in cells]
-    errors = [f"({e.error})" * bool(e.error) for e in entries]
-    widest = max(map(len, errors))
+    errors = [f"({e.error})" if e.error else "" for e in entries]
+    widest = max(
+        len(error + e.padding) if error else 0 for e, error in zip(entries, errors, strict=True)
+    )
     hang = max(int(below and widest > 0), *(_size(e.marks) for e in entries))
-    found = []
+    lines = []
     for e, error in zip(entries, errors, strict=True):
-        marks = plain(e.marks) + " " * (hang - _size(e.marks))
+        padding = " " * len(e.padding)
+        marks = plain(e.marks) + " " * (hang - _size(e.marks)) + padding
         if below:
-            found.append([e.value + marks, error + " " * (hang - 1)])
+            lines.append([e.value + marks, error + " " * (hang - 1) + padding])
         elif error:
-            found.append([f"{e.value} {error:>{widest}}{marks}"])
+            lines.append([f"{e.value}{padding} {error:>{widest - len(padding)}}{marks}"])
         else:
-            found.append([e.value + marks + " " * (widest + bool(widest))])
-    return found
+            lines.append([e.value + marks + " " * (widest + 1 if widest else 0)])
+    return lines
 
 
 def _placed(text: str, width: int, right: bool) -> str:

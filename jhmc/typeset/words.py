@@ -16,6 +16,10 @@ class Symbol:
     math: bool = True
 
 
+class Verbatim(Symbol):
+    """LaTeX that its author asked to have passed on as it is."""
+
+
 Text = str | Symbol | tuple["Text", ...]
 
 
@@ -45,4 +49,4 @@ def listed(parts: Iterable[Text]) -> Text:
 
 def visible(name: str) -> str:
     """A user's name, with ␣ for each space that a reader could not see or count."""
-    return printable(re.sub(r"^ +| +$| {2,}", lambda found: "␣" * len(found[0]), name))
+    return printable(re.sub(r"^ +| +$| {2,}", lambda spaces: "␣" * len(spaces[0]), name))

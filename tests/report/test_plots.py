@@ -1,7 +1,9 @@
 import re
 from pathlib import Path
 
+import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 from scipy import stats
@@ -233,6 +235,33 @@ def test_files_are_repeatable_and_a_users_needs_overwrite(runs, jhmc_cli):
         assert (jhmc_cli(*command, "--format", format)[0], file.read_text()) == (2, "mine")
         assert jhmc_cli(*command, "--format", format, "--overwrite")[0] == 0
         assert file.read_bytes() == first
+
+
+def test_a_matplotlibrc_changes_no_saved_figure(runs):
+    study = config(MARKET, 2, m={"observe": "data", "every": "1/252"})
+    paths = jhmc.sample_paths(study)
+    days = pd.bdate_range("2020-01-01", periods=paths[0].t.size)
+    fit = jhmc.estimate(pd.Series(np.exp(paths[0].log_S), days))
+
+    def saved():
+        files = jhmc.plot(runs["one"], parameter="mu", out="out", format="svg")
+        files += [jhmc.write_paths(paths, "paths.svg"), jhmc.plot_estimate(fit, "fit.svg")]
+        return [file.read_bytes() for file in files]
+
+    own = {
+        "savefig.bbox": "tight",
+        "figure.facecolor": "black",
+        "axes.grid": True,
+        "axes.labelsize": 20,
+        "text.color": "green",
+        "figure.autolayout": True,
+        "svg.fonttype": "none",
+        "timezone": "Pacific/Auckland",
+    }
+    usual = saved()
+    with matplotlib.rc_context(own):
+        assert saved() == usual
+        assert matplotlib.rcParams["axes.grid"]  # and the user's own figures keep it
 
 
 def test_figures_whose_names_would_be_the_same_all_stay():

@@ -2,9 +2,6 @@ import csv
 import io
 import json
 import re
-import shutil
-import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,6 +13,7 @@ from rich.cells import cell_len
 import jhmc
 from jhmc.report.records import csv_rows
 from jhmc.typeset.words import plain
+from tests.report.latex import compiled, needs_latex
 from tests.support import GRID, PAPER, config, exported
 
 SWEEP = {"model.sigma": [0.2, 1], "methods.paper.dt": [0.1, 0.05]}
@@ -142,7 +140,7 @@ def test_an_infinite_value_says_so():
     assert [e.value for e in entries(jhmc.table(run, "median_width")).values()] == ["∞"]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@needs_latex
 def test_tables_compile_in_a_plain_article_with_no_overfull_box(runs):
     tables = [jhmc.table(run, THREE) for run in runs.values()]
     tables += [jhmc.table(runs["one"], "all"), jhmc.table(runs["users"], "mean", versus="weekly")]
@@ -151,16 +149,30 @@ def test_tables_compile_in_a_plain_article_with_no_overfull_box(runs):
     ]
     bare = jhmc.table(runs["failing"], THREE, parameter="kappa").render("tabular")
     body = "".join(table.render("latex") for table in tables) + rf"\clearpage\noindent{bare}"
-    Path("a.tex").write_text(
-        r"\documentclass{article}\usepackage{amsmath, booktabs, longtable}\begin{document}"
-        f"\n{body}" + r"\typeout{tables: \thetable.}\end{document}",
-        encoding="utf-8",
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "a.tex"]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
-    assert not re.search("Overfull|too large", done.stdout)
-    assert f"tables: {len(tables)}." in done.stdout
+    log = compiled(body + r"\typeout{tables: \thetable.}")
+    assert not re.search("Overfull|too large", log)
+    assert f"tables: {len(tables)}." in log
+
+
+def test_a_caption_sets_its_mathematics_and_says_what_stays_as_typed(runs, jhmc_cli):
+    caption = r"$\alpha = 5\%$, $H_0\colon \lambda = 0$; see \cite{x}"
+    command = ["table", runs["one"].folder, "--format", "latex", "--caption"]
+    status, out, error = jhmc_cli(*command, caption)
+    assert status == 0
+    assert r"\caption{$\alpha = 5\%$, $H_0\colon \lambda = 0$; see \textbackslash{}cite" in out
+    assert r"\cite{x} as typed" in " ".join(error.split())
+    assert "--raw-caption" in error
+    _, out, error = jhmc_cli(*command, caption, "--raw-caption")
+    assert (rf"\caption{{{caption}}}" in out, error) == (True, "")
+    assert jhmc_cli(*command, "From $5 to $10, or 5% & more")[2] == ""
+    assert "pdflatex cannot set 中" in jhmc_cli(*command, "中")[2]
+
+
+@needs_latex
+def test_a_caption_in_unicode_compiles(runs):
+    latex = jhmc.table(runs["one"], caption="κ̂ at σ = 0.4; ϑ, ϵ, y₀ ≠ 1").render("latex")
+    assert r"$\hat{\kappa}$ at $\sigma$ = 0.4; $\vartheta$, $\epsilon$, y$_{0}$ $\neq$ 1" in latex
+    compiled(latex)
 
 
 def test_csv_and_json_are_tidy_and_agree(swept, jhmc_cli):

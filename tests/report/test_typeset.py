@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -8,9 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
-from jhmc.typeset.maths import is_maths
+from jhmc.typeset import maths
+from jhmc.typeset.characters import beyond_pdflatex
+from jhmc.typeset.latex import as_latex
+from jhmc.typeset.maths import as_maths, unset_latex, with_maths
 from jhmc.typeset.numbers import entry, places_for
+from jhmc.typeset.tabular import Tabular
 from jhmc.typeset.words import visible
+from tests.report.latex import compiled, needs_latex
 
 
 @pytest.mark.parametrize(
@@ -43,25 +45,50 @@ def test_names_that_differ_in_spaces_look_different(a, b):
     assert (visible(a) == visible(b)) == (a == b)
 
 
-def test_only_mathematics_that_sets_is_passed_on():
-    usual = [
-        r"t_{1/2}",
-        r"\hat\kappa_\mathrm{Y}^2",
-        r"\frac{2\theta}{\sigma^2}",
-        r"\text{half life}",
-    ]
-    assert all(map(is_maths, usual))
-    assert not any(map(is_maths, ["", "a_b_c", "{a", "5%", "a$b", r"\input{x}", r"\mathbb{R}"]))
-    tokens = r"a 1 + ( | , ! _ ^ { } {a} {b} \mu \hat \sqrt \frac \mathrm \log \, \sum \text{a}"
+USUAL = [
+    r"t_{1/2}",
+    r"\hat\kappa_\mathrm{Y}^2",
+    r"\frac{2\theta}{\sigma^2}",
+    r"\text{half life}",
+    r"\alpha = 5\%",
+    r"H_0\colon \lambda = 0",
+    r"\mathbb E\left[\sqrt T (\bar X - \mu)\right] \le \frac12",
+    r"\rho \in \{-0.7, \dots, 0\},\ f'(x) \ne 0 \text{ and } Z \sim N(0, 1)",
+    "κ̂ − κ₀ ≠ σ²",
+]
+
+
+def accepted_maths():
+    """The usual formulas, each command by itself and as a subscript, and random strings."""
+    commands = [rf"\{name} " for name in (*maths._COMMANDS, *maths._SYNONYMS)]
+    tried = {form % c for c in commands for form in ("a %s b", "a_%s", "%s{a}^2", "%s{a}{b}")}
+    tokens = r"a 1 + ( | , ! _ ^ ' { } {a} {b} \mu \hat \sqrt \frac \mathrm \log \, \sum \text{a}"
     random = Random(1)
-    tried = {" ".join(random.choices(tokens.split(), k=random.randint(1, 6))) for _ in range(900)}
-    accepted = [*usual, *sorted(filter(is_maths, tried))]
-    assert len(accepted) > 100
+    tried |= {" ".join(random.choices(tokens.split(), k=random.randint(1, 6))) for _ in range(900)}
+    return sorted(filter(None, map(as_maths, {*USUAL, *tried})))
+
+
+def test_ordinary_mathematics_is_passed_on_and_nothing_else():
+    assert all(map(as_maths, USUAL))
+    assert not any(map(as_maths, ["", "a_b_c", "{a", "5%", "a$b", r"\input{x}", "a\\", r"a\\b"]))
+
+
+def test_matplotlib_sets_all_that_is_passed_on():
+    accepted = accepted_maths()
+    assert len(accepted) > 500
     for text in accepted:
         MathTextParser("path").parse(f"${text}$")
-    if shutil.which("pdflatex"):
-        body = "\n\n".join(f"${text}$" for text in accepted)
-        start = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
-        Path("a.tex").write_text(start + body + r"\end{document}")
-        command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "a.tex"]
-        assert subprocess.run(command, capture_output=True).returncode == 0
+
+
+@needs_latex
+def test_pdflatex_sets_all_that_is_passed_on_and_every_character_that_gets_no_warning():
+    known = [
+        c for c in map(chr, range(0x20, 0x1D800)) if c.isprintable() and not beyond_pdflatex(c)
+    ]
+    assert {*"ϑϵ₀≠ΑŐ𝜃ᾱ"} <= {*known}
+    assert beyond_pdflatex("κ̂ x̄ 中 ð") == ["中", "ð"]
+    notes = [with_maths(f"${text}$") for text in accepted_maths()]
+    assert not any(map(unset_latex, notes))
+    notes += [f"a{c}{c}b" for c in known]
+    tables = (Tabular("", ("",), [("",)], [("",)], [[""]], notes[i::50]) for i in range(50))
+    compiled(r"\clearpage".join(map(as_latex, tables)))

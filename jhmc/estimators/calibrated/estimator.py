@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from jhmc.estimators.calibrated.caveats import caveats
 from jhmc.estimators.calibrated.inference import boundary_p_value, ends_and_estimates
 from jhmc.estimators.contract import Estimate, Estimator
 from jhmc.model.parameters import Known, Model
@@ -28,6 +29,8 @@ CALIBRATED = Estimator(
     _estimates,
     sees="statistics",
     events=_events,
+    caveats=caveats,
+    revision=1,
     unbounded=True,
     seconds=lambda rows: 6e-6,
     holds_gil=False,  # numpy's loops take over 80% of its time, and threads share its tables

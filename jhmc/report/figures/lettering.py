@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from unicodedata import combining
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from jhmc.report.figures.style import literal
 from jhmc.report.names import SYMBOLS, Names
+from jhmc.typeset.characters import split_off_maths
 from jhmc.typeset.words import Symbol, Text, spans
 
 _AXES: dict[str, Text] = {
@@ -26,8 +28,16 @@ def lettered(text: Text) -> str:
             gap = " " * parts[-1].endswith("\\")  # which would escape the dollar sign
             parts.append(f"{gap}${span.typeset}$")
         else:
-            parts.append(literal(span.typeset if isinstance(span, Symbol) else span))
+            parts.append(_with_accents(span.typeset if isinstance(span, Symbol) else span))
     return "".join(parts)
+
+
+def _with_accents(words: str) -> str:
+    """The fonts have Greek letters and signs, but put the hat of κ̂ beside its letter."""
+    return "".join(
+        f"${maths}$" if maths and any(map(combining, piece)) else literal(piece)
+        for piece, maths in split_off_maths(words)
+    )
 
 
 def axis_label(key: str, names: Names) -> str:

@@ -45,10 +45,8 @@ _RC: Any = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "jhmc",  # else its ids are random
     "axes.formatter.useoffset": False,
-    "axes.formatter.use_mathtext": False,
     "text.hinting": "no_hinting",  # so that text is as wide at any resolution
-    "text.usetex": False,
-    "text.parse_math": True,
+    "timezone": "UTC",  # which is no part of a style, so that `rcdefaults` leaves it
 }
 
 
@@ -84,7 +82,9 @@ class StyledFigure(Figure):
 
 @contextmanager
 def _styled() -> Iterator[None]:
-    with matplotlib.rc_context(_RC), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # so that no matplotlibrc changes a figure
+        matplotlib.rcParams.update(_RC)
         # A name in a script that the fonts lack shows as boxes, which says it well enough.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
