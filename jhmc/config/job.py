@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from jhmc.config.functions import Functions
 from jhmc.config.method import Method
 from jhmc.config.setting import Setting
 from jhmc.errors import InputError
 from jhmc.estimators.contract import Estimator
+from jhmc.estimators.observer import ObserverFunction
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Model
 from jhmc.sampling.observers import Observer
 from jhmc.sampling.samplers import Continuous, OnGrid, Sampler
 from jhmc.sampling.walk import Grid
+
+# It stands where an estimator would, in the job that holds control variates. It is never called.
+_CONTROLS = Estimator("(controls)", dict, seconds=lambda rows: 0.0, holds_gil=False)
 
 
 @dataclass(frozen=True)
@@ -24,15 +29,17 @@ class Job:
     method: Method
     seed: int
     estimator: Estimator
+    observer_function: ObserverFunction | None = None
 
     @classmethod
-    def of(cls, setting: Setting, method: Method, estimator: Estimator) -> "Job":
+    def of(cls, setting: Setting, method: Method, functions: Functions) -> "Job":
         model, observer = setting.model, method.observer
         jumps = setting.jumps if observer.sees_prices else None
         if observer.gives == "statistics":  # which depend on returns alone
             model = model.model_copy(update={"s0": 1.0})
         method = method.model_copy(update={"paths": None})
-        return cls(model, jumps, setting.horizons, method, setting.seed or 0, estimator)
+        code = functions.estimator(method.estimator), functions.observer(method.observe)
+        return cls(model, jumps, setting.horizons, method, setting.seed or 0, *code)
 
     @cached_property
     def sampler(self) -> Sampler:
@@ -44,6 +51,17 @@ class Job:
     @cached_property
     def observer(self) -> Observer:
         return self.method.observer
+
+    @property
+    def holds_controls(self) -> bool:
+        return self.estimator.name == _CONTROLS.name
+
+    def controls(self) -> "Job":
+        """The job that holds the control variates of this one's paths, for all who see them."""
+        keys = self.method.model_dump(include={"scheme", "dt", "steps", "every"})
+        keys["observe"] = "data" if self.observer.gives == "series" else self.method.observe
+        method = Method.model_validate(keys | {"estimator": _CONTROLS.name})
+        return Job(self.model, self.jumps, self.horizons, method, self.seed, _CONTROLS)
 
     def without_grid(self) -> "Job | None":
         """The grid-free job that shows what this one's grid does, if there can be one."""

@@ -1,22 +1,23 @@
 """Refusing a job that cannot be run, or whose numbers would mean nothing."""
 
 from jhmc.config.job import Job
+from jhmc.config.steps import MAX_OBSERVATIONS
+from jhmc.config.yaml_file import Key
 from jhmc.errors import InputError
 from jhmc.model.fields import KeyProblem
+from jhmc.model.jumps import JumpLaw
 from jhmc.sampling.observers import OBSERVERS
 from jhmc.sampling.samplers import OnGrid
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.walk import Grid
 
 MAX_STEPS = 10**8  # in a path
-MAX_OBSERVATIONS = 10**7  # of a path
 MAX_JUMPS_PER_STEP = 1000
 MAX_FELLER_RATIO = 1e9
 
-Key = tuple[str, ...]
 
-
-def check_job(job: Job, name: str) -> None:
+def check_job(job: Job, jumps: JumpLaw | None, name: str) -> None:
+    """`jumps` are its cell's, whether or not the method of that `name` sees them."""
     here, method, estimator = ("methods", name), job.method, job.estimator
     if estimator.sees not in (None, job.observer.gives):
         able = [f"`observe: {key}`" for key, o in OBSERVERS.items() if o.gives == estimator.sees]
@@ -43,6 +44,11 @@ def check_job(job: Job, name: str) -> None:
     elif method.noise and steps > MAX_OBSERVATIONS:
         many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
         raise KeyProblem((*here, "dt"), f"{many}. Take a longer step")
+    try:
+        for T in job.horizons:
+            estimator.check(method.setup(job.model, jumps, T))
+    except KeyProblem as problem:
+        raise KeyProblem((*here, *problem.key), str(problem)) from None
 
 
 def check_grid(grid: Grid, horizons: tuple[float, ...], every: float | None, here: Key) -> None:

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from jhmc.errors import unknown
+from jhmc.estimators.contract import Setup
 from jhmc.model.fields import Block, KeyProblem, Number, Whole
+from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Known, Model, Scale
 from jhmc.sampling.observers import OBSERVERS, Observer
 from jhmc.sampling.schemes import SCHEMES
@@ -51,9 +53,9 @@ class Method(Block):
             if value is not None or key not in cls.model_fields
         }
         observe = data.get("observe", "brownian")
-        if not isinstance(observe, str) or observe not in OBSERVERS:
+        if not isinstance(observe, str):
             raise KeyProblem("observe", unknown("observer", observe, OBSERVERS))
-        observer = OBSERVERS[observe]
+        observer = _observer_class(observe)
         # Observations are of exact paths. A bare `dt` is the paper's experiment, with its scheme.
         observed = "every" in data or "every" in observer.keys
         scheme = EXACT if observed else "implicit" if "dt" in data else GRIDFREE
@@ -66,7 +68,10 @@ class Method(Block):
     def _consistent(self) -> Self:
         if self.scheme not in (GRIDFREE, *SCHEMES):
             raise KeyProblem("scheme", unknown("scheme", self.scheme, (GRIDFREE, *SCHEMES)))
-        observer = OBSERVERS[self.observe]
+        observer = _observer_class(self.observe)
+        if self.observer_options and self.observe in OBSERVERS:
+            why = f"is for an observer of your own; `observe: {self.observe}` takes none"
+            raise KeyProblem("observer_options", why)
         if not self.on_grid:
             needs_grid = "needs a grid, such as {scheme: chi2, dt: 0.01}; gridfree has none"
             if observer.sees_prices:
@@ -86,12 +91,6 @@ class Method(Block):
             raise KeyProblem("dt", "missing; a grid needs a step, such as dt: 0.01")
         return self
 
-    def with_step(self, model: Model) -> Self:
-        """With the `dt` that suits this model, where it gives only `every`."""
-        if self.dt is not None or self.every is None:
-            return self
-        return self.model_copy(update={"dt": self.every / substeps(self.scheme, model, self.every)})
-
     def observes_inexact_paths(self, model: Model) -> bool:
         """Whether its rows come from a scheme or a step that is worse than the default."""
         if self.every is None or self.dt is None:
@@ -110,7 +109,7 @@ class Method(Block):
 
     @property
     def observer(self) -> Observer:
-        return OBSERVERS[self.observe](self.every, self.i3, self.noise)
+        return _observer_class(self.observe)(self.every, self.i3, self.noise)
 
     @property
     def assumed(self) -> dict[str, float]:
@@ -120,9 +119,18 @@ class Method(Block):
         """What its estimator is told."""
         return Known(model.sigma, model.rho, y0)._replace(**self.assumed)
 
+    def setup(self, model: Model, jumps: JumpLaw | None, T: float) -> Setup:
+        """What its estimator is asked to do."""
+        return Setup(model, jumps, T, self.observe, self.every, self.options or {})
+
     def without_grid(self) -> "Method | None":
         """The same estimator in continuous time, if the grid is all that would differ."""
         if not self.on_grid or self.noise or self.observer.gives != "statistics":
             return None
         kept = {"estimator": self.estimator, "options": self.options, "assume": self.assume}
         return Method.model_validate(kept)
+
+
+def _observer_class(name: str) -> type[Observer]:
+    """Any other name is of a user's observer, which need not be loaded to read a run."""
+    return OBSERVERS.get(name, OBSERVERS["data"])

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from jhmc.config.method import GRIDFREE, Method, Paths
+from jhmc.config.steps import with_steps
 from jhmc.model.fields import Block, KeyProblem, Whole, number
 from jhmc.model.jumps import Jumps
 from jhmc.model.parameters import Model, Scale
@@ -87,9 +88,9 @@ class Setting(Block):
         for name in methods:
             if not (0 < len(name) <= MAX_NAME and name.isprintable()):
                 raise ValueError(f"a name has 1 to {MAX_NAME} printable characters: {name[:70]!r}")
-        if "model" not in info.data:  # it has a fault of its own, which is reported first
+        if not {"model", "horizons"} <= info.data.keys():  # their own fault is reported first
             return methods
-        return {name: method.with_step(info.data["model"]) for name, method in methods.items()}
+        return with_steps(methods, info.data["model"], info.data["horizons"][-1])
 
 
 def _target(mcse: Any, key: tuple[str, ...]) -> Any:

@@ -1,12 +1,12 @@
-"""A study: its cells, and the estimators that their methods name."""
+"""A study: its cells, and the functions that their methods name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from jhmc.config.functions import Functions
 from jhmc.config.job import Job
 from jhmc.config.setting import Setting
-from jhmc.estimators.contract import Estimator
 from jhmc.model.fields import number
 
 Value = float | str  # of a swept key
@@ -30,7 +30,7 @@ class Cell:
 class Study:
     name: str
     cells: tuple[Cell, ...]
-    estimators: Mapping[str, Estimator] = field(default_factory=dict)
+    functions: Functions
 
     def seeded(self, seed: int) -> "Study":
         """With this seed, where the config gives none."""
@@ -42,7 +42,7 @@ class Study:
     def jobs(self, cell: Cell) -> dict[str, Job]:
         """By the name of the method."""
         methods = cell.setting.methods.items()
-        return {k: Job.of(cell.setting, m, self.estimators[m.estimator]) for k, m in methods}
+        return {name: Job.of(cell.setting, method, self.functions) for name, method in methods}
 
 
 def describe(values: Mapping[str, Value]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from jhmc.analysis.measures import measure_names
 from jhmc.analysis.run import RESULTS
 from jhmc.config.job import Job
-from jhmc.config.load import Overrides, Source, load_study
+from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.study import Study
 from jhmc.errors import InputError, unknown
 from jhmc.runner import plan
@@ -32,7 +32,7 @@ class Prepared:
 
 
 def locate(
-    config: Source, out: str | os.PathLike[str] | None, overrides: Overrides
+    config: Config, out: str | os.PathLike[str] | None, overrides: Overrides
 ) -> tuple[Study, Path]:
     study = load_study(config, overrides)
     try:

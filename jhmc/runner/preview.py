@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from jhmc.config.job import Job
-from jhmc.config.load import Overrides, Source
+from jhmc.config.load import Config, Overrides
 from jhmc.config.study import Cell, describe
 from jhmc.runner import plan
 from jhmc.runner.plan import Work
@@ -55,7 +55,7 @@ class Preview:
 
 
 def dry_run(
-    config: Source,
+    config: Config,
     out: str | os.PathLike[str] | None = None,
     *,
     overrides: Overrides = (),

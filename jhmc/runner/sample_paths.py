@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from jhmc.config.job import Job
-from jhmc.config.limits import MAX_OBSERVATIONS, check_grid
-from jhmc.config.load import Overrides, Source, load_study
+from jhmc.config.limits import check_grid
+from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.method import Method
 from jhmc.config.setting import Setting
+from jhmc.config.steps import MAX_OBSERVATIONS, with_steps
 from jhmc.errors import InputError, unknown
 from jhmc.estimators.contract import Estimator
 from jhmc.model.fields import KeyProblem, number
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def sample_paths(
-    config: Source,
+    config: Config,
     paths: int = 1,
     *,
     method: str | None = None,
@@ -83,7 +84,7 @@ def _method(s: Setting, name: str | None, every: float | None) -> Method:
         return method
     keys = {"observe": "data", "every": every or s.horizons[-1] / _ROWS, "noise": method.noise}
     keys |= {"scheme": method.scheme} if method.on_grid else {}
-    return Method.model_validate(keys).with_step(s.model)
+    return with_steps({"": Method.model_validate(keys)}, s.model, s.horizons[-1])[""]
 
 
 def _draw(job: Job, paths: int, step: float) -> Iterator[SamplePath]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from jhmc.analysis.run import Run
-from jhmc.config.load import Overrides, Source
+from jhmc.config.load import Config, Overrides
 from jhmc.errors import RESUME, InputError, RunError
 from jhmc.estimators.registry import send_by_value
 from jhmc.runner import plan
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def simulate(
-    config: Source,
+    config: Config,
     out: str | os.PathLike[str] | None = None,
     *,
     overrides: Overrides = (),

@@ -19,7 +19,7 @@ from jhmc.files import atomically
 from jhmc.model.jumps import LAWS, JumpLaw
 from jhmc.model.parameters import Model
 from jhmc.store.chunks import chunk_files
-from jhmc.store.identity import digest, job_key, source_hash, users_code
+from jhmc.store.identity import SourceHashes, digest, job_key
 
 FILE = "run.json"
 FORMAT = 3
@@ -58,19 +58,16 @@ def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, tuple[
     """And by key: each distinct job, with the most paths that a cell asks of it."""
     about: dict[str, About] = {}
     wanted: dict[str, tuple[Job, int]] = {}
-    hashes: dict[int, str] = {}
+    hashes = SourceHashes()
 
     def enter(job: Job, paths: int) -> str:
-        sources = {}
-        for role, code in users_code(job).items():
-            if id(code) not in hashes:
-                hashes[id(code)] = source_hash(code)
-            sources[f"{role}_source"] = hashes[id(code)]
+        sources = hashes.of(job)
         key = job_key(job, sources)
         if key not in wanted or wanted[key][1] < paths:
             wanted[key] = job, paths
             twin = job.without_grid()
             more = {"sources": sources, "gridfree": twin and enter(twin, paths)}
+            more["oracle"] = job.estimator.oracle
             about[key] = About.of(job.estimator, job.model, job.jumps, **more)
         return key
 
