@@ -271,7 +271,7 @@ def assert_gone(processes):
 
 @posix
 def test_twenty_kills_at_random_moments_change_nothing():
-    study, rng = config(PAPER, [1, 5], 1500, sweep={"seed": list(range(80))}), random.Random(1)
+    study, rng = config(PAPER, [1, 5], 1500, sweep={"seed": list(range(250))}), random.Random(1)
     for _ in range(20):
         process = writing("numpy", study)
         time.sleep(rng.uniform(0, 0.03))
