@@ -40,9 +40,10 @@ class Forecast:
             It is the model's own, which may differ from the estimate of that name.
 
     Example:
-        >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
-        >>> (path,) = jhmc.sample_paths({"model": market, "horizons": [10], "seed": 1}, every=1 / 252)
         >>> import numpy as np
+        >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
+        >>> config = {"model": market, "horizons": [10], "seed": 1}
+        >>> (path,) = jhmc.sample_paths(config, every=1 / 252)
         >>> ahead = jhmc.estimate(np.exp(path.log_S), dt=1 / 252).forecast(10)
         >>> ahead.shortfall(0.01) < ahead.quantile(0.01) < 0
         True

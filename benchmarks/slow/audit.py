@@ -1,0 +1,95 @@
+"""One fit from daily prices, held to the slow likelihood and its profile."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchmarks.slow.likelihood import make_grid
+from benchmarks.slow.profile import NAMES, SlowFit, to_coordinate, to_point
+from benchmarks.slow.series import DAY
+from jhmc.estimators.likelihood.fit import fit, penalty
+from jhmc.estimators.likelihood.records import Observations
+
+INTERVALS = (*NAMES, "feller_ratio")
+ALLOWED = 0.15  # in standard errors, and in the signed root
+# How far an end that the fit leaves open is checked to be open, in its coordinate.
+OPEN_END = 2.5
+# Added to the fit's point, in the order of NAMES.
+FAR_STARTS = {
+    "fast variance": (0.5, 1.2, 0, 0.4, 0.3, 1, 0, 0),
+    "slow variance": (-0.5, -1, 0, -0.3, 0.3, -1.5, -0.03, 0.7),
+}
+
+
+@dataclass
+class Audit:
+    withheld: dict[str, str]
+    failed_search: bool
+    estimates: dict[str, float] = field(default_factory=dict)  # (fit − slow)/se
+    ends: dict[str, float] = field(default_factory=dict)  # slow root − aim: above 0 is too wide
+    far_gain: float | None = None  # the most that a search from afar adds to the log likelihood
+    log_likelihood_error: float | None = None
+    unsettled: list[str] = field(default_factory=list)  # slow searches that did not converge
+    seconds: float = 0.0
+
+    def misses(self):
+        return {name: x for name, x in (self.estimates | self.ends).items() if abs(x) > ALLOWED}
+
+
+def slow_fit(obs, result, fineness=1.0):
+    """On a grid that serves all of the fit's intervals, and reaches far above any likely Y."""
+    p, returns = result.parameters, np.diff(obs.log_price)
+
+    def span(name, least, most):
+        estimate = result.estimates.get(name)
+        return np.clip([estimate.low, estimate.high] if estimate else p[name], least, most)
+
+    sigma = span("sigma", p["sigma"] / 2, 2 * p["sigma"])
+    sigmas = min(np.min(sigma), p["sigma"] / 1.1), max(np.max(sigma), 1.1 * p["sigma"])
+    rho = np.abs(span("rho", -0.97, 0.97)).max()
+    sizes = np.lib.stride_tricks.sliding_window_view(np.abs(returns), 9)
+    top = 2.5 * np.median(sizes, axis=1).max() / np.sqrt(DAY)
+    while True:
+        grid = make_grid(top, DAY, sigmas, rho, 2 * p["kappa"], fineness)
+        slow = SlowFit(returns, DAY, grid, penalty(obs, "price"), p)
+        if not slow.time_at_top > 1e-3:
+            return slow
+        top *= 1.5
+
+
+def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
+    began = time.process_time()
+    obs = Observations(log_price, None, DAY)
+    result = fit(obs)
+    report = Audit(dict(result.withheld), failed_search=not result.parameters)
+    if report.failed_search:
+        return report
+    slow = slow_fit(obs, result, fineness)
+    at_fit = slow.start_value + slow.penalty(result.parameters)
+    report.log_likelihood_error = result.log_likelihood - at_fit
+    if not slow.best.converged:
+        report.unsettled.append("maximum")
+    for name in (name for name in names if name in result.estimates):
+        value, se, *ends = result.estimates[name]
+        report.estimates[name] = (value - slow.estimate(name)) / se
+        for side, end, aim in zip((-1, 1), ends, result.roots[name], strict=True):
+            key = f"{name} {'low' if side < 0 else 'high'}"
+            with np.errstate(divide="ignore"):
+                is_open = np.isinf(to_coordinate(name, end))
+            root, held = slow.signed_root(name, _far_end(name, value, side) if is_open else end)
+            too_wide = side * (root - aim)
+            report.ends[key] = max(too_wide, 0.0) if is_open else too_wide
+            if not held.converged:
+                report.unsettled.append(key)
+    if from_afar:
+        searches = (slow.search(to_point(result.parameters) + far) for far in FAR_STARTS.values())
+        report.far_gain = max(each.value for each in searches) - slow.best.value
+    report.seconds = time.process_time() - began
+    return report
+
+
+def _far_end(name, value, side):
+    if name == "rho":
+        return 0.97 * side
+    return value * np.exp(OPEN_END * side)
