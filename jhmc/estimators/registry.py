@@ -5,7 +5,6 @@ from `@jhmc.estimator`, in a plug-in file, an installed package, a script or a n
 """
 
 import os
-import pkgutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Mapping
@@ -31,8 +30,8 @@ _USERS_OBSERVERS: dict[str, ObserverFunction] = {}
 
 @cache
 def built_in_names() -> tuple[str, ...]:
-    found = pkgutil.iter_modules([str(Path(__file__).parent)])
-    return tuple(module.name for module in found if module.ispkg)
+    definitions = Path(__file__).parent.glob("*/estimator.py")
+    return tuple(sorted(file.parent.name for file in definitions))
 
 
 def built_in(name: str) -> Estimator:
