@@ -245,7 +245,7 @@ def test_a_matplotlibrc_changes_no_saved_figure(runs):
 
     def saved():
         files = jhmc.plot(runs["one"], parameter="mu", out="out", format="svg")
-        files += [jhmc.write_paths(paths, "paths.svg"), jhmc.plot_estimate(fit, "fit.svg")]
+        files += [jhmc.write_paths(paths, "paths.svg"), jhmc.plot_estimate(fit, "fit.png")]
         return [file.read_bytes() for file in files]
 
     own = {
