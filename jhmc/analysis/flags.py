@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jhmc.analysis.mcse import Measured
+from jhmc.analysis.errors import Errors
 from jhmc.analysis.sample import Sample
+from jhmc.estimators.contract import Setup
+from jhmc.estimators.registry import caveats
 
 # Combined. Chance alone then flags one entry in 150,000, which a large sweep can have.
 GRID_MCSES = 4.5
 _ASYMPTOTIC = 50  # the least (F − 1)κT at which the normalised errors are close to normal
+_NULL_REJECTIONS = 10
 
 
 class Flag(NamedTuple):
@@ -48,12 +51,31 @@ EARLY = Flag(
 )
 ASYMPTOTIC = Flag(
     "asymptotic",
-    "This is the asymptotic test, whose true size at a short horizon is not 5%. The calibrated "
-    "estimator's test has that size.",
+    "This is the asymptotic test, whose true size at a short horizon is not its level. The "
+    "calibrated estimator's test has that size.",
 )
 INFINITE = Flag(
     "infinite",
     "Some paths give an infinite value or interval, so this entry is not finite.",
+)
+CONTROLS = Flag(
+    "controls",
+    "Control variates were used: the estimand is that of the plain average, with a smaller MCSE.",
+)
+CONTROLS_REFUSED = Flag(
+    "controls_refused",
+    "This entry is the plain average, since the mean of a control variate is far from 0.",
+)
+IMPRECISE = Flag("imprecise", "The MCSE of this entry is above the target that `precision` sets.")
+ORACLE = Flag("oracle", "This estimator is an oracle: it was shown the true path.")
+SMALL_NULL = Flag(
+    "small_null",
+    f"The critical value is unreliable, since under {_NULL_REJECTIONS} paths of the null fall "
+    "beyond it. Simulate more paths.",
+)
+NULL_SURVIVORS = Flag(
+    "null_survivors",
+    "The critical value is from those paths of the null that gave a p-value, and some did not.",
 )
 
 # Those that an estimator's `flags` may name.
@@ -68,6 +90,8 @@ def sample_flags(s: Sample) -> Iterator[Flag]:
         yield GRID_UNCHECKED
     if s.method.observes_inexact_paths(s.model):
         yield INEXACT
+    if s.about.oracle:
+        yield ORACLE
 
 
 def limit_flags(s: Sample) -> Iterator[Flag]:
@@ -77,6 +101,30 @@ def limit_flags(s: Sample) -> Iterator[Flag]:
         yield EARLY
 
 
-def moved(on_grid: Measured, without: Measured) -> bool:
-    gap = abs(on_grid.value - without.value)
-    return gap > GRID_MCSES * math.hypot(on_grid.mcse, without.mcse)
+def estimator_flags(s: Sample, outputs: str, measure: str = "") -> Iterator[Flag]:
+    """The estimator's own caveats on a measure of those outputs, or with none on their values."""
+    if measure in s.about.flags:
+        yield BY_CODE[s.about.flags[measure]]
+    method = s.method
+    setup = Setup(
+        s.model, s.cell.setting.jumps, s.T, method.observe, method.every, method.options or {}
+    )
+    for caveat in caveats(s.about.estimator, setup):
+        on_outputs = not caveat.outputs or outputs in caveat.outputs
+        if on_outputs and (not caveat.measures or measure in caveat.measures):
+            yield Flag(caveat.code, caveat.note)
+
+
+def null_flags(e: Errors) -> Iterator[Flag]:
+    """Those that bear on a critical value that is taken from the null's sample."""
+    null = e.under_null
+    if null is None or null.n * e.alpha < _NULL_REJECTIONS:
+        yield SMALL_NULL
+    if null is not None and null.n < null.sample.done:
+        yield NULL_SURVIVORS
+
+
+def moved(on_grid: tuple[float, float], without: tuple[float, float]) -> bool:
+    """Each is a value and its MCSE."""
+    (value, mcse), (exact, exact_mcse) = on_grid, without
+    return abs(value - exact) > GRID_MCSES * math.hypot(mcse, exact_mcse)

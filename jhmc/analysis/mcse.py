@@ -26,6 +26,9 @@ class Measured(NamedTuple):
             return Measured(factor * self.value, -factor * self.mcse, lambda: -1.0 * pull())
         return Measured(factor * self.value, abs(factor) * self.mcse, pull)
 
+    def shifted(self, by: float) -> "Measured":
+        return self._replace(value=self.value + by)
+
 
 NOTHING = Measured(math.nan, math.nan)
 
@@ -62,6 +65,8 @@ def _between(ordered: Array, rank: float) -> float:
 
 
 def root(square: Measured) -> Measured:
+    if square.value < 0:  # as a controlled mean of squares can be
+        return NOTHING
     value = math.sqrt(square.value)
     return Measured(value, square.mcse / (2 * value) if value else square.mcse, square.pull)
 
@@ -78,6 +83,8 @@ def difference(a: Measured, b: Measured) -> Measured:
     if not (a.pull and b.pull and a.mcse > 0 and b.mcse > 0):
         return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
     x, y = a.pull(), b.pull()
+    if x.size != y.size:  # pulls by path number, from null samples of different sizes
+        x, y = (np.pad(pull, (0, max(x.size, y.size) - pull.size)) for pull in (x, y))
     if not (x.std() > 0 and y.std() > 0):
         return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
     # Subtracting path by path keeps the digits where the two nearly agree.

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from jhmc.analysis import mcse
-from jhmc.analysis.errors import Errors
+from jhmc.analysis import mcse, power
+from jhmc.analysis.errors import BOUNDARY, Errors
 from jhmc.analysis.mcse import Measured, mean, quantile, root, share
-from jhmc.analysis.sample import Sample
 from jhmc.errors import InputError, unknown
+from jhmc.estimators.outputs import SECONDS, WARNING
 from jhmc.model.parameters import DRIFT
+from jhmc.model.statistics import Array
 from jhmc.store.chunks import EVENT
 from jhmc.theory import limits
 
@@ -22,7 +23,7 @@ PAPER = ("relative_error", "median_abs_relative_error")
 _KS_POINTS = 20_000  # order statistics at which the distance is taken; it is within 1/20,000
 
 Function = Callable[[Errors], Measured]
-Applies = Callable[[Sample, str], Any]  # to that output of that sample
+Applies = Callable[[Errors], bool]
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class Measure:
     title: str
     function: Function
     applies: Applies
-    joint: tuple[str, ...] = ()  # the sets of outputs that it is of; with none, each by itself
+    joint: tuple[str, ...] = ()  # the sets of several outputs that it is of
+    marginal: bool = True  # it is of each output by itself
     formula: tuple[str, str] | None = None  # as plain text and as LaTeX
     target: float | None = None  # what a perfect estimator would give
     moment: bool = False  # an average that a few paths can dominate
+    controlled: bool = False  # its averages are `Errors.average`, so control variates serve it
     share: bool = False  # of the paths
+    of_test: bool = False  # it depends on the level α
+    repeatable: bool = True  # the same seed gives the same value
     limit: bool = False  # it compares with the limit theorems
     over: str | None = ""  # the paths with a value, or with this part of it; None: every path
     remedy: str = "try mean or sd"  # where it applies to nothing
@@ -43,11 +48,15 @@ class Measure:
 MEASURES: dict[str, Measure] = {}
 
 
-def has_truth(s: Sample, name: str) -> bool:
-    return name in s.about.truths
+def has_truth(e: Errors) -> bool:
+    return e.sample.has_truth(e.name)
 
 
-def always(s: Sample, name: str) -> bool:
+def is_estimate(e: Errors) -> bool:
+    return e.name not in e.sample.tests
+
+
+def always(e: Errors) -> bool:
     return True
 
 
@@ -68,13 +77,17 @@ def joint(
     of: Iterable[str] = ("theta,kappa",),
     **traits: Any,
 ) -> Callable[[Function], Function]:
-    return marginal(name, title, applies, joint=tuple(of), **traits)
+    def register(function: Function) -> Function:
+        MEASURES[name] = Measure(title, function, applies, tuple(of), marginal=False, **traits)
+        return function
+
+    return register
 
 
 def measure_names(measures: str | Iterable[str]) -> list[str]:
     names = [n.strip() for n in (measures.split(",") if isinstance(measures, str) else measures)]
     if names == ["all"]:
-        return list(MEASURES)
+        return [name for name, measure in MEASURES.items() if measure.repeatable]
     for name in names:
         if name not in MEASURES:
             raise InputError(unknown("measure", name, MEASURES))
@@ -83,55 +96,64 @@ def measure_names(measures: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _nonzero_truth(s: Sample, name: str) -> bool:
-    return bool(s.about.truths.get(name))
+def nonzero_truth(e: Errors) -> bool:
+    return bool(np.all(e.truth))
 
 
-def _relative(measured: Measured, e: Errors) -> Measured:
-    return measured.scaled(math.copysign(1 / e.truth, measured.value))
+def _relative(e: Errors, statistic: Callable[[Array], Measured]) -> Measured:
+    """The size of a statistic of each path's error over its truth."""
+    if isinstance(e.truth, np.ndarray):
+        return _absolute(statistic(e.x / e.truth))
+    return _absolute(statistic(e.x).scaled(1 / abs(e.truth)))
+
+
+def _absolute(measured: Measured) -> Measured:
+    return measured.scaled(math.copysign(1, measured.value))
 
 
 @marginal(
     "relative_error",
     "Relative error",
-    _nonzero_truth,
+    nonzero_truth,
     formula=("|mean estimate − truth| / |truth|", r"|\operatorname{mean}\hat\psi-\psi|/|\psi|"),
     moment=True,
+    controlled=True,
 )
 def relative_error(e: Errors) -> Measured:
     """The measure of Table 1. It is a relative bias, and says nothing of the spread."""
-    return _relative(mean(e.x), e)
+    return _relative(e, e.average)
 
 
 @marginal(
     "median_abs_relative_error",
     "Median absolute relative error",
-    _nonzero_truth,
+    nonzero_truth,
     formula=("median |estimate − truth| / |truth|", r"\operatorname{median}|\hat\psi-\psi|/|\psi|"),
 )
 def median_abs_relative_error(e: Errors) -> Measured:
-    return _relative(quantile(np.abs(e.x), 0.5), e)
+    return _relative(e, lambda x: quantile(np.abs(x), 0.5))
 
 
-@marginal("mean_abs_relative_error", "Mean absolute relative error", _nonzero_truth, moment=True)
+@marginal("mean_abs_relative_error", "Mean absolute relative error", nonzero_truth, moment=True)
 def mean_abs_relative_error(e: Errors) -> Measured:
-    return _relative(mean(np.abs(e.x)), e)
+    return _relative(e, lambda x: mean(np.abs(x)))
 
 
-@marginal("mean", "Mean", always, moment=True)
+@marginal("mean", "Mean", is_estimate, moment=True, controlled=True)
 def mean_estimate(e: Errors) -> Measured:
-    return mean(e.values)
+    return e.average(e.values)
 
 
-@marginal("median", "Median", always)
+@marginal("median", "Median", is_estimate)
 def median_estimate(e: Errors) -> Measured:
-    error = quantile(e.x, 0.5, e.ordered)
-    return error._replace(value=error.value + e.truth)
+    if isinstance(e.truth, np.ndarray):
+        return quantile(e.values, 0.5)
+    return quantile(e.x, 0.5, e.ordered).shifted(e.truth)
 
 
-@marginal("bias", "Bias", moment=True, target=0)
+@marginal("bias", "Bias", moment=True, controlled=True, target=0)
 def bias(e: Errors) -> Measured:
-    return mean(e.x)
+    return e.mean_error
 
 
 def _quantile_of_errors(p: float) -> Function:
@@ -150,29 +172,37 @@ def below_truth(e: Errors) -> Measured:
     return share(e.x < 0)
 
 
-@marginal("sd", "Standard deviation", always, moment=True)
+@marginal("sd", "Standard deviation", is_estimate, moment=True, controlled=True)
 def sd(e: Errors) -> Measured:
-    return root(mcse.covariance(e.x, e.x)) if e.x.size > 1 else mcse.NOTHING
+    deviations = e.x - e.mean_error.value
+    square = e.average(np.square(deviations, out=deviations))
+    # For the plain mean this is the usual n/(n − 1), which a more precise centre needs less of.
+    correction = 1 + e.mean_error.mcse**2 / square.value if square.value else 1
+    return root(square.scaled(correction)) if e.n > 1 else mcse.NOTHING
 
 
-@marginal("rmse", "Root mean squared error", moment=True)
+@marginal("rmse", "Root mean squared error", moment=True, controlled=True)
 def rmse(e: Errors) -> Measured:
-    return root(mean(e.x**2))
+    return root(e.average(e.x**2))
 
 
 @marginal(
-    "model_se", "Mean model standard error", lambda s, n: s.has(f"{n}_se"), over="_se", moment=True
+    "model_se",
+    "Mean model standard error",
+    lambda e: e.sample.has(f"{e.name}_se"),
+    over="_se",
+    moment=True,
 )
 def model_se(e: Errors) -> Measured:
     return mean(e.stated.se)
 
 
-def _has_interval(s: Sample, name: str) -> bool:
-    return s.has(f"{name}_low") and s.has(f"{name}_high")
+def _has_interval(e: Errors) -> bool:
+    return e.sample.has(f"{e.name}_low") and e.sample.has(f"{e.name}_high")
 
 
-def _can_cover(s: Sample, name: str) -> bool:
-    return has_truth(s, name) and _has_interval(s, name)
+def _can_cover(e: Errors) -> bool:
+    return has_truth(e) and _has_interval(e)
 
 
 @marginal(
@@ -225,8 +255,9 @@ def unbounded(e: Errors) -> Measured:
     return share(np.isinf(e.widths))
 
 
-def _has_limit(s: Sample, name: str) -> bool:
-    return s.model.feller_ratio >= 1 and {*name.split(",")} <= {*DRIFT}
+def _has_limit(e: Errors) -> bool:
+    of_the_drift = all(name in DRIFT and e.sample.has_truth(name) for name in e.names)
+    return of_the_drift and e.sample.model.feller_ratio >= 1
 
 
 @marginal("ks", "Kolmogorov distance to the limit law", _has_limit, target=0, limit=True)
@@ -244,11 +275,11 @@ def ks(e: Errors) -> Measured:
     return gap._replace(value=float(max(above[widest], below[widest])))
 
 
-def _event(name: str, title: str, on_grid: bool = True, **traits: Any) -> None:
+def _event(name: str, title: str, **traits: Any) -> None:
     """The share of one of an estimator's `events`."""
 
-    def applies(s: Sample, outputs: str) -> bool:
-        return s.has(EVENT + name) and (on_grid or not s.method.on_grid)
+    def applies(e: Errors) -> bool:
+        return e.sample.has(EVENT + name)
 
     joint(name, title, applies, share=True, **traits)(lambda e: share(e.event(name)))
 
@@ -260,12 +291,32 @@ _event(
     target=0.95,
     remedy="it needs the MLE at `feller_ratio: 1`",
 )
-_event(
-    "rejection_rate",
-    "Rejection rate of the 5% test of the boundary",
-    on_grid=False,
-    remedy="it needs `scheme: gridfree`, since on a grid the test rejects a true boundary",
+
+_OF_A_TEST: dict[str, Any] = {
+    "joint": (BOUNDARY,),
+    "share": True,
+    "of_test": True,
+    "remedy": "it needs an output that is a jhmc.Test. The built-in test of the boundary needs "
+    "`scheme: gridfree`, since on a grid it rejects a true boundary",
+}
+
+
+@marginal("rejection_rate", "Rejection rate", lambda e: e.is_test, **_OF_A_TEST)
+def rejection_rate(e: Errors) -> Measured:
+    return share(e.rejected)
+
+
+@marginal(
+    "size_adjusted_power",
+    "Size-adjusted power",
+    lambda e: e.null is not None and e.is_test,
+    **_OF_A_TEST,
 )
+def size_adjusted_power(e: Errors) -> Measured:
+    null = e.under_null
+    if null is None or null.n * e.alpha < 1:
+        return mcse.NOTHING
+    return power.size_adjusted_power(e.p_values, null.p_values, e.alpha)
 
 
 @joint("outside", "Share of estimates outside the parameter space", target=0, share=True)
@@ -292,6 +343,33 @@ def below_boundary(e: Errors) -> Measured:
 )
 def no_estimate(e: Errors) -> Measured:
     return share(np.isnan(e.values))
+
+
+@marginal(
+    "warned",
+    "Share of paths on which the estimator warned",
+    lambda e: e.sample.records_warnings,
+    target=0,
+    share=True,
+    over=None,
+    remedy="warnings are stored from jhmc 0.3 on, for every estimator but mle",
+)
+def warned(e: Errors) -> Measured:
+    return share(e.column(WARNING) > 0)
+
+
+@marginal(
+    "seconds",
+    "CPU seconds of the estimator for a path",
+    lambda e: e.sample.has(SECONDS),
+    repeatable=False,
+    over=None,
+    remedy="times are stored from jhmc 0.3 on, for every estimator but mle",
+)
+def seconds(e: Errors) -> Measured:
+    times = e.column(SECONDS)
+    times = times[~np.isnan(times)]  # a path that failed before the call has none
+    return mean(times)._replace(pull=None) if times.size else mcse.NOTHING
 
 
 _PAIRS = [",".join(pair) for pair in combinations_with_replacement(DRIFT, 2)]

@@ -1,21 +1,20 @@
 """What a run is of, as a notebook shows it. It reads no path, and names keys as `where` does."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from jhmc.config.study import show
+from jhmc.config.study import Cell, show
 from jhmc.typeset.markup import as_html
 from jhmc.typeset.tabular import Tabular
 from jhmc.typeset.words import visible
 
-if TYPE_CHECKING:
-    from jhmc.analysis.run import Run
-
 _MOST_VALUES = 12  # of a key
 
 
-def run_html(run: "Run") -> str:
-    found: dict[tuple[str, str], dict[str, None]] = {}
-    for cell in run.cells:
+def run_html(folder: Path, cells: Sequence[Cell]) -> str:
+    values_of: dict[tuple[str, str], dict[str, None]] = {}
+    for cell in cells:
         config = cell.setting.plain()
         methods = config.pop("methods")
         model = config.pop("model") | {"feller_ratio": cell.setting.model.feller_ratio}
@@ -23,12 +22,13 @@ def run_html(run: "Run") -> str:
         blocks |= {f"method {visible(name)}": keys for name, keys in methods.items()}
         for block, keys in blocks.items():
             for key, value in keys.items():
-                found.setdefault((block, key), {})[_shown(value)] = None
-    cells = [[_some(list(values))] for values in found.values()]
-    swept = f", over {' × '.join(run.swept)}" * bool(run.swept)
-    caption = f"{run.folder}: {len(run.cells):,} cell{'s' * (len(run.cells) > 1)}{swept}."
+                values_of.setdefault((block, key), {})[_shown(value)] = None
+    entries = [[_some(list(values))] for values in values_of.values()]
+    size = "1 cell" if len(cells) == 1 else f"{len(cells):,} cells"
+    swept = f", over {' × '.join(cells[0].values)}" if cells[0].values else ""
+    caption = f"{folder}: {size}{swept}."
     notes = ["jhmc.table and jhmc.figures give its results."]
-    return as_html(Tabular(caption, ("", "Key"), [("Values",)], list(found), cells, notes))
+    return as_html(Tabular(caption, ("", "Key"), [("Values",)], list(values_of), entries, notes))
 
 
 def _shown(value: Any) -> str:
@@ -38,4 +38,4 @@ def _shown(value: Any) -> str:
 
 
 def _some(values: list[str]) -> str:
-    return ", ".join(values[:_MOST_VALUES] + ["..."] * (len(values) > _MOST_VALUES))
+    return ", ".join([*values[:_MOST_VALUES], "..."] if len(values) > _MOST_VALUES else values)

@@ -1,94 +1,168 @@
 """A stored run, opened for reading."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from jhmc.analysis.jobs import StoredJobs
 from jhmc.analysis.overview import run_html
 from jhmc.analysis.sample import Sample
 from jhmc.analysis.selection import Where, conditions, same
 from jhmc.config.study import show
 from jhmc.errors import InputError, unknown
-from jhmc.store.chunks import Stored, find_stored
-from jhmc.store.manifest import FILE, read_manifest
+from jhmc.store.chunks import Stored
+from jhmc.store.manifest import FILE, Manifest, read_manifest
 
 RESULTS = Path("results")
 REFERENCE = RESULTS / "reference"
-
-log = logging.getLogger(__name__)
 
 
 class Run:
     """A run's folder, opened for reading. It may be partial, and needs no plug-in.
 
-        run = jhmc.Run("results/critical")
-        sample = run.sample(method="paper", T=300)  # one method, at one horizon, in one cell
-        sample.estimates["kappa"], sample.interval("kappa"), sample.statistics()
+    `jhmc.simulate` returns one. `jhmc.table`, `jhmc.plot` and `jhmc.export` take a run as they
+    take its folder.
 
-    `cells` has each cell's swept `values` and resolved `setting`. `jhmc.table`, `jhmc.plot` and
-    `jhmc.export` take a run as they take its folder.
+    Args:
+        folder: The folder that holds its `run.json`.
+
+    Attributes:
+        name: The folder's name, by which tables call the run.
+        cells: Each cell of the sweep, with its swept `values` and its resolved `setting`.
+        swept: The swept keys.
+        keys: The keys that tell its samples apart: the swept ones, `method` and `T`.
+
+    Raises:
+        InputError: If the folder holds no run, or its manifest is damaged.
+
+    Example:
+        >>> model = {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.4, "rho": -0.7}
+        >>> _ = jhmc.simulate({"model": model, "horizons": [10, 40], "paths": 100}, "study")
+        >>> sample = jhmc.Run("study").sample(T=40)
+        >>> sample.estimates["kappa"].shape
+        (100,)
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.manifest = read_manifest(Path(folder))
+        self._open(folder, read_manifest(Path(folder)), {})
+
+    @classmethod
+    def being_written(cls, folder: Path, manifest: Manifest, stored: dict[str, Stored]) -> "Run":
+        """Open a run as its writer knows it, with no file read.
+
+        Args:
+            folder: Its folder.
+            manifest: What its `run.json` holds, or will.
+            stored: The chunks that are known to be whole, by job. The writer may add to these.
+
+        Returns:
+            The run.
+        """
+        run = cls.__new__(cls)
+        run._open(folder, manifest, stored)
+        return run
+
+    def _open(
+        self, folder: str | os.PathLike[str], manifest: Manifest, stored: dict[str, Stored]
+    ) -> None:
+        self.manifest = manifest
         self._absolute = Path(folder).absolute()
         self.name = self._absolute.resolve().name
         self.cells = self.manifest.cells
         self.swept = tuple(self.cells[0].values)
-        self.keys = (*self.swept, "method", "T")  # which tell its samples apart
-        self._stored: dict[str, Stored] = {}
+        self.keys = (*self.swept, "method", "T")
+        self._jobs = StoredJobs(self._absolute, manifest.about, stored)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        return run_html(self)
+        return run_html(self.folder, self.cells)
 
     @property
     def folder(self) -> Path:
-        """As seen from the working folder, wherever that is now."""
+        """Its folder, as seen from the working folder wherever that is now."""
         inside = self._absolute.is_relative_to(here := Path.cwd())
         return self._absolute.relative_to(here) if inside else self._absolute
 
-    def stored(self, job: str) -> Stored:
-        """Checksums are verified the first time that a job is read."""
-        if job not in self._stored:
-            self._stored[job] = find_stored(self._absolute, job)
-            for file in self._stored[job].damaged:
-                log.warning(f"{file} is damaged, and is left out.")
-        return self._stored[job]
-
     def samples(self, where: Where = ()) -> Iterator[Sample]:
-        """By cell, then method, then horizon. `where` picks by swept key, `method` and `T`."""
+        """Go through its samples.
+
+        Args:
+            where: Keeps these values of `T`, `method` or a swept key, as in {"T": [10, 40]}.
+
+        Returns:
+            The samples, by cell, then method, then horizon.
+        """
         wanted: dict[str, list[Any]] = {}
         for name, values in conditions(where).items():
             wanted.setdefault(self.known_key(name), []).extend(values)
-        for cell, jobs in zip(self.cells, self.manifest.jobs, strict=True):
-            for name, job in jobs.items():
-                for T in cell.setting.horizons:
-                    sample = Sample(self, cell, name, cell.setting.methods[name], T, job, jobs)
-                    if all(any(same(sample.keys[k], v) for v in vs) for k, vs in wanted.items()):
-                        yield sample
+        for cell, methods in enumerate(self.manifest.jobs):
+            for sample in (s for method in methods for s in self.samples_of(cell, method)):
+                if all(any(same(sample.keys[k], v) for v in vs) for k, vs in wanted.items()):
+                    yield sample
 
     def sample(self, where: Where = (), **more: Any) -> Sample:
-        """The one sample that matches, as in `run.sample(method="paper", T=300)`."""
-        found = list(self.samples(conditions(where) | conditions(more)))
-        if len(found) != 1:
+        """Pick one sample, as in `run.sample(method="paper", T=300)`.
+
+        Args:
+            where: Values of `T`, `method` or swept keys.
+            **more: The same, as keywords.
+
+        Returns:
+            The one sample that has those values.
+
+        Raises:
+            InputError: If none or several do.
+        """
+        matches = list(self.samples(conditions(where) | conditions(more)))
+        if len(matches) != 1:
             keys = ", ".join(self.keys)
-            raise InputError(f"{len(found)} samples match, not one; choose by {keys}")
-        return found[0]
+            raise InputError(f"{len(matches)} samples match, not one; choose by {keys}")
+        return matches[0]
+
+    def samples_of(self, cell: int, method: str) -> Iterator[Sample]:
+        """Take a method's samples in one cell, with no search.
+
+        Args:
+            cell: Its position in `cells`.
+            method: The method's name.
+
+        Returns:
+            A sample for each horizon.
+        """
+        own, jobs = self.cells[cell], self.manifest.jobs[cell]
+        keys, planned = own.setting.methods[method], own.paths(method)
+        for T in own.setting.horizons:
+            yield Sample(self.name, own, method, keys, T, planned, jobs[method], jobs, self._jobs)
 
     def key(self, name: str) -> str | None:
-        """A swept key, `method` or `T` in full, from its name or its last parts."""
-        found = [name] if name in self.keys else [k for k in self.keys if k.endswith(f".{name}")]
-        if len(found) > 1:
-            raise InputError(f"{name} could be {' or '.join(found)}; write it in full")
-        return found[0] if found else None
+        """Write out one of its `keys`.
+
+        Args:
+            name: The key or its last parts, such as "rho" for "model.rho".
+
+        Returns:
+            The key in full, or None if the run has no such key.
+        """
+        matches = [name] if name in self.keys else [k for k in self.keys if k.endswith(f".{name}")]
+        if len(matches) > 1:
+            raise InputError(f"{name} could be {' or '.join(matches)}; write it in full")
+        return matches[0] if matches else None
 
     def known_key(self, name: str) -> str:
-        """As `key`, but a name that this run does not have is an error."""
+        """Write out one of its `keys`, which it must have.
+
+        Args:
+            name: The key or its last parts.
+
+        Returns:
+            The key in full.
+
+        Raises:
+            InputError: If the run has no such key.
+        """
         if (key := self.key(name)) is None:
             raise InputError(f"{self.name}: {unknown('key', name, self.keys)}")
         return key
@@ -99,14 +173,9 @@ Runs = Run | str | os.PathLike[str] | Iterable[Run | str | os.PathLike[str]] | N
 
 def open_runs(runs: Runs = None) -> list[Run]:
     """Open runs, or folders of runs. With none: all under `results/`, or else the reference."""
-    given = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs or ())
-    if not given:
-        found = [p for p in _runs_in(RESULTS) if REFERENCE not in p.parents] or _runs_in(REFERENCE)
-        if not found:
-            raise InputError("no runs under results/; make one with `jhmc simulate CONFIG`")
-        given = list(found)
+    named = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs or ())
     opened: list[Run] = []
-    for run in given:
+    for run in named or _default_runs():
         if isinstance(run, Run):
             opened.append(run)
             continue
@@ -119,6 +188,13 @@ def open_runs(runs: Runs = None) -> list[Run]:
     return opened
 
 
+def _default_runs() -> list[Path]:
+    own = [folder for folder in _runs_in(RESULTS) if REFERENCE not in folder.parents]
+    if not (folders := own or _runs_in(REFERENCE)):
+        raise InputError("no runs under results/; make one with `jhmc simulate CONFIG`")
+    return folders
+
+
 def _runs_in(folder: Path) -> list[Path]:
     return sorted(path.parent for depth in ("*", "*/*") for path in folder.glob(f"{depth}/{FILE}"))
 
@@ -127,8 +203,8 @@ def selected(runs: list[Run], where: Where) -> list[Run]:
     """The runs that have a sample matching `where`. It is an error if there is none."""
     where = conditions(where)
     able = [r for r in runs if all(map(r.key, where))] or runs[:1]
-    if found := [run for run in able if next(run.samples(where), None)]:
-        return found
+    if matching := [run for run in able if next(run.samples(where), None)]:
+        return matching
     run = able[0]
     has: dict[str, dict[str, None]] = {}
     for sample in run.samples():

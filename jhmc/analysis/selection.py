@@ -13,17 +13,17 @@ Where = Mapping[str, Any] | Iterable[str]  # {"T": 300} or ["T=300", "method=pap
 Conditions = dict[str, list[Any]]  # a key may have any of its values; this is a `Where` too
 
 
-def conditions(where: Where) -> Conditions:
+def conditions(where: Where, option: str = "--where") -> Conditions:
     if isinstance(where, Mapping):
         several = list, tuple, range, np.ndarray
         return {k: list(v) if isinstance(v, several) else [v] for k, v in where.items()}
-    found: Conditions = {}
+    wanted: Conditions = {}
     for condition in [where] if isinstance(where, str) else where:
         key, equals, value = condition.partition("=")
         if not equals:
-            raise InputError(f"--where {condition}: expected KEY=VALUE, such as T=300")
-        found.setdefault(key.strip(), []).append(value)
-    return found
+            raise InputError(f"{option} {condition}: expected KEY=VALUE, such as T=300")
+        wanted.setdefault(key.strip(), []).append(value)
+    return wanted
 
 
 def same(have: Value, want: Any) -> bool:

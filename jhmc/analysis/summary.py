@@ -1,215 +1,234 @@
 """A run's measures as tidy rows, computed one sample at a time."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jhmc.analysis import flags, mcse
-from jhmc.analysis.errors import Errors, has_values
+from jhmc.analysis import flags
+from jhmc.analysis.entries import Entry, Measurer, difference
+from jhmc.analysis.errors import ALPHA
 from jhmc.analysis.flags import Flag
-from jhmc.analysis.mcse import Measured
-from jhmc.analysis.measures import MEASURES, PAPER, Measure, measure_names
+from jhmc.analysis.given import Given
+from jhmc.analysis.measures import MEASURES, PAPER, measure_names
+from jhmc.analysis.precision import target_of
+from jhmc.analysis.question import Question
 from jhmc.analysis.run import Run
-from jhmc.analysis.sample import Sample
-from jhmc.analysis.selection import Where, conditions
+from jhmc.analysis.sample import Failures, Sample
+from jhmc.analysis.selection import Where
 from jhmc.config.study import Value
 from jhmc.errors import InputError, unknown
-from jhmc.model.status import Status
-
-_INSTEAD_OF_WIDTH = ("median_width", "unbounded")
 
 
 @dataclass(frozen=True)
 class Row:
+    """One entry of a table: a measure of one output, in one sample.
+
+    Attributes:
+        run: The name of the run.
+        keys: The values of the swept keys, of `method` and of `T`.
+        parameter: The output, or several with commas between them.
+        measure: The name of the measure.
+        value: Its value, which is NaN where no path is usable.
+        mcse: Its Monte Carlo standard error.
+        n: How many paths the value is from.
+        done: How many paths are stored, failed ones included.
+        planned: How many the finished run has.
+        flags: What a reader must know of it. Each has a `code` and a `note`.
+        failures: How many eligible paths failed, by their status and the estimator's message.
+        source: Equal for rows whose method has the very same paths, as in cells that differ only
+            in another method's key.
+        label: The output's own symbol, as LaTeX.
+        versus: The method whose value was subtracted from this one's.
+        paired: Whether those two methods see the same paths.
+        excluded: How many of the stored paths `given` left out.
+        gain: How many plain paths one path is worth, with its control variates. Without, it is 1.
+        alpha: The level, for a measure of a test.
+        warnings: For the measure `warned`, how many paths gave each text.
+    """
+
     run: str
-    keys: dict[str, Value]  # the swept keys, `method` and `T`
-    parameter: str  # an output, or several with commas
+    keys: dict[str, Value]
+    parameter: str
     measure: str
-    value: float  # NaN where no path is usable
+    value: float
     mcse: float
-    n: int  # the paths behind the value
-    done: int  # the paths stored, failed ones included
+    n: int
+    done: int
     planned: int
     flags: tuple[Flag, ...]
-    failures: dict[tuple[Status, str], int]  # as `Sample.failures`
-    source: tuple[object, ...]  # equal in cells where a method has the very same paths
-    label: str | None = None  # the output's own symbol, as LaTeX
-    versus: str | None = None  # the method whose value is taken from this one's
+    failures: Failures
+    source: tuple[object, ...]
+    label: str | None = None
+    versus: str | None = None
+    paired: bool = False
+    excluded: int = 0
+    gain: float = 1.0
+    alpha: float | None = None
+    warnings: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def eligible(self) -> int:
+        """How many of the stored paths `given` does not leave out."""
+        return self.done - self.excluded
 
     @property
     def dominated(self) -> bool:
+        """Whether a few paths decide it."""
         return flags.DOMINATED in self.flags
 
     @property
     def codes(self) -> list[str]:
         """Its flags, and what its counts show, as CSV and JSON name them."""
-        codes = [flag.code for flag in self.flags] + ["partial"] * (self.done < self.planned)
-        if self.n < self.done:
+        codes = [flag.code for flag in self.flags]
+        if self.done < self.planned:
+            codes.append("partial")
+        if self.n < self.eligible:
             codes += ["survivors", *sorted({status.name.lower() for status, _ in self.failures})]
         return codes
 
 
 def default_measures(run: Run) -> list[str]:
     """What `simulate` prints: the config's, or else the paper's and what its outputs need."""
-    if named := run.cells[0].setting.measures:
-        return list(named)
+    setting = run.cells[0].setting
+    if setting.measures:
+        return list(setting.measures)
     samples = list(run.samples(run.cells[0].values))
+    estimated = [(s, name) for s in samples for name in s.outputs if name not in s.tests]
     names = list(PAPER)
-    if any(
-        not s.about.truths.get(name)
-        for s in samples
-        for name in s.outputs
-        if not s.about.recomputed
-    ):
+    if not all(s.about.recomputed or np.all(s.truth(name)) for s, name in estimated):
         names += ["mean", "sd"]
     if any(s.method.every for s in samples):  # whether the intervals hold is the first question
         names += ["sd", "coverage"]
-    return measure_names(names)
+    if any(s.tests for s in samples):
+        names.append("rejection_rate")
+    return measure_names([*names, *(setting.precision or ())])
 
 
 def summarise(
-    run: Run, measures: str | Iterable[str] = PAPER, where: Where = (), versus: str | None = None
+    run: Run,
+    measures: str | Iterable[str] = PAPER,
+    where: Where = (),
+    versus: str | None = None,
+    *,
+    controls: bool = True,
+    alpha: float = ALPHA,
+    null: Where | None = None,
+    given: Given = None,
+    samples: Iterable[Sample] | None = None,
 ) -> list[Row]:
-    """With `versus`, each other method's measure less that one's, over the paths both have."""
-    names, where = measure_names(measures), conditions(where)
+    """With `versus`, each other method's measure less that one's, over the paths both have.
+
+    A caller that holds the run's `samples` already may pass them in place of `where`.
+    """
+    names, question = measure_names(measures), Question.of(run, controls, alpha, null, given)
+    if "size_adjusted_power" in names and not null and names != measure_names("all"):
+        raise InputError(
+            "size_adjusted_power needs the cell in which the hypothesis holds, as in "
+            "--null jumps.intensity=0"
+        )
+    samples = run.samples(where) if samples is None else samples
     if versus is None:
-        return [row for sample in run.samples(where) for row in _rows(sample, names)]
+        return [row for sample in samples for row in _rows(sample, names, question)]
     if versus not in (methods := run.manifest.jobs[0]):
         raise InputError(f"--versus: {unknown('method', versus, methods)}")
     if len(methods) == 1:
         raise InputError(f"--versus needs another method to compare, and {run.name} has only one")
-    others = (sample for sample in run.samples(where) if sample.name != versus)
-    return [row for s in others for row in _paired_rows(s, s.of_method(versus), names)]
+    others = (sample for sample in samples if sample.name != versus)
+    return [row for s in others for row in _differences(s, s.of_method(versus), names, question)]
 
 
-def _entries(s: Sample, names: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each output, then each set of several, with the measures that apply to it."""
-    joint = dict.fromkeys(of for name in names for of in MEASURES[name].joint)
-    for outputs in (*s.outputs, *(of for of in joint if {*of.split(",")} <= {*s.outputs})):
-        own = [name for name in names if _applies(MEASURES[name], s, outputs)]
-        if "interval_width" in own and _unbounded(s, outputs):
-            own = list(dict.fromkeys([*own, *_INSTEAD_OF_WIDTH]))
-        if own:
-            yield outputs, own
-
-
-def _applies(measure: Measure, s: Sample, outputs: str) -> bool:
-    fits = outputs in measure.joint if measure.joint else outputs in s.outputs
-    return fits and {*outputs.split(",")} <= {*s.outputs} and bool(measure.applies(s, outputs))
-
-
-def _unbounded(s: Sample, name: str) -> bool:
-    return not s.about.recomputed and bool(np.isinf(s.interval(name)).any())
-
-
-Among = Callable[[str, str | None], Any]  # from outputs and a measure's `over`, to some paths
-
-
-class _Measurer:
-    """One sample's measures of one output. It keeps what several of them need."""
-
-    def __init__(self, s: Sample, outputs: str, among: Among | None = None) -> None:
-        self.sample, self.outputs = s, outputs
-        self._among = among or partial(has_values, s)
-        self._errors: dict[bytes, Errors] = {}
-        self._by_part: dict[str | None, Errors] = {}
-
-    def errors(self, name: str) -> Errors:
-        if (part := MEASURES[name].over) not in self._by_part:
-            among = self._among(self.outputs, part)  # nearly always the same paths for each part
-            e = Errors(self.sample, self.outputs, among)
-            self._by_part[part] = self._errors.setdefault(among.tobytes(), e)
-        return self._by_part[part]
-
-    def measure(self, name: str) -> Measured:
-        e = self.errors(name)
-        with np.errstate(all="ignore"):  # infinite values give infinite means, which are flagged
-            return MEASURES[name].function(e) if e.values.size else mcse.NOTHING
-
-    def flags(
-        self, name: str, measured: Measured, dominated: Callable[[str], bool]
-    ) -> Iterator[Flag]:
-        s, measure, e = self.sample, MEASURES[name], self.errors(name)
-        if e.values.size > 1 and not math.isfinite(measured.value):
-            yield flags.INFINITE
-        elif measure.moment and e.values.size and any(map(dominated, e.names)):
-            yield flags.DOMINATED
-        if measure.limit:
-            yield from flags.limit_flags(s)
-        if name in s.about.flags:
-            yield flags.BY_CODE[s.about.flags[name]]
-
-
-def _rows(s: Sample, names: list[str]) -> Iterator[Row]:
-    shared, twin = tuple(flags.sample_flags(s)), s.without_grid()
-    dominated = cache(lambda output: Errors(s, output).dominated)
-    for outputs, own in _entries(s, names):
-        measurer, without_grid = _Measurer(s, outputs), twin and _Measurer(twin, outputs)
+def _rows(sample: Sample, names: list[str], question: Question) -> Iterator[Row]:
+    without_grid = _without_grid(sample, names, question)
+    measurer = Measurer(sample, question)
+    blank = _blank_row(measurer)
+    # A target is for the entry as the run judged it.
+    as_judged = not question.given and question.alpha == ALPHA
+    targets = sample.cell.setting.precision if as_judged else None
+    for outputs, own in measurer.applicable(names):
         for name in own:
-            measured = measurer.measure(name)
-            found = list(measurer.flags(name, measured, dominated))
-            if without_grid and _applies(MEASURES[name], without_grid.sample, outputs):
-                found += [flags.GRID] * flags.moved(measured, without_grid.measure(name))
-            yield Row(
-                run=s.run.name,
-                keys=s.keys,
+            entry = measurer.entry(outputs, name)
+            marks = list(measurer.flags(outputs, name, entry))
+            if (twin := without_grid.get((outputs, name))) and flags.moved(entry[:2], twin[:2]):
+                marks.append(flags.GRID)
+            if (target := target_of(targets, name, outputs)) and not entry.mcse <= target:
+                marks.append(flags.IMPRECISE)
+            yield replace(
+                _with_entry(blank, entry, [*marks, *blank.flags]),
                 parameter=outputs,
                 measure=name,
-                value=measured.value,
-                mcse=measured.mcse,
-                n=measurer.errors(name).values.size,
-                done=s.done,
-                planned=s.planned,
-                flags=(*found, *shared),
-                failures=s.failures,
-                source=(s.job, s.name, s.T, s.planned),
-                label=s.about.labels.get(outputs),
+                label=sample.about.labels.get(outputs),
+                alpha=question.alpha if MEASURES[name].of_test else None,
+                warnings=sample.warnings(measurer.meets) if name == "warned" else {},
             )
 
 
-def _paired_rows(s: Sample, base: Sample, names: list[str]) -> Iterator[Row]:
-    _, mine, theirs = np.intersect1d(s.index, base.index, assume_unique=True, return_indices=True)
-
-    def both(index: Any, outputs: str, part: str | None) -> Any:
-        return index[has_values(s, outputs, part)[mine] & has_values(base, outputs, part)[theirs]]
-
-    alone = {(row.parameter, row.measure): row for row in _rows(base, names)}
-    for outputs, rows in groupby(_rows(s, names), key=lambda row: row.parameter):
-        a = _Measurer(s, outputs, partial(both, mine))
-        b = _Measurer(base, outputs, partial(both, theirs))
-        for row in rows:
-            if (other := alone.get((outputs, row.measure))) is None:
-                continue
-            measured = _difference(a, b, row.measure)
-            yield replace(
-                row,
-                value=measured.value,
-                mcse=measured.mcse,
-                n=a.errors(row.measure).values.size,
-                done=mine.size,
-                flags=tuple(dict.fromkeys([*row.flags, *other.flags])),
-                failures=dict(Counter(row.failures) + Counter(other.failures)),
-                source=(*row.source, base.job),
-                versus=base.name,
-            )
+def _without_grid(
+    sample: Sample, names: list[str], question: Question
+) -> dict[tuple[str, str], Entry]:
+    """The entries of the same estimator in continuous time. They are all that is kept of it."""
+    if (twin := sample.without_grid()) is None:
+        return {}
+    measurer = Measurer(twin, question)
+    comparable = [name for name in names if MEASURES[name].repeatable]
+    return {
+        (outputs, name): measurer.entry(outputs, name)
+        for outputs, own in measurer.applicable(comparable)
+        for name in own
+    }
 
 
-def _difference(a: _Measurer, b: _Measurer, name: str) -> Measured:
-    first, second = a.measure(name), b.measure(name)
-    with np.errstate(all="ignore"):
-        measured = mcse.difference(first, second)
-    x, y = a.errors(name).values, b.errors(name).values
-    if not (MEASURES[name].share and first.pull and second.pull):
-        return measured
-    # Two shares differ by the paths on which they disagree. That may be none, by chance or not.
-    disagree = first.pull().astype(float) - second.pull()
-    if not disagree.any() and np.allclose(x, y, 1e-12, 0, equal_nan=True):
-        return Measured(0.0, 0.0)
-    spread = max(float(disagree.std()) / math.sqrt(x.size), mcse.share(np.zeros(x.size)).mcse)
-    return Measured(measured.value, spread)
+def _blank_row(measurer: Measurer) -> Row:
+    """What all the rows of a sample have in common."""
+    sample = measurer.sample
+    excluded = int(np.count_nonzero(~measurer.eligible))
+    return Row(
+        run=sample.run_name,
+        keys=sample.keys,
+        parameter="",
+        measure="",
+        value=np.nan,
+        mcse=np.nan,
+        n=0,
+        done=sample.done,
+        planned=sample.planned,
+        flags=tuple(flags.sample_flags(sample)),
+        failures=sample.failures_among(measurer.eligible) if excluded else sample.failures,
+        source=(sample.job, sample.name, sample.T, sample.planned, *measurer.other_sources),
+        excluded=excluded,
+    )
+
+
+def _with_entry(row: Row, entry: Entry, marks: list[Flag]) -> Row:
+    if entry.gain > 1:
+        marks = [flags.CONTROLS, *marks]
+    marks_once = tuple(dict.fromkeys(marks))
+    return replace(
+        row, value=entry.value, mcse=entry.mcse, n=entry.n, gain=entry.gain, flags=marks_once
+    )
+
+
+def _differences(
+    sample: Sample, base: Sample, names: list[str], question: Question
+) -> Iterator[Row]:
+    sample, base = sample.shared_with(base), base.shared_with(sample)
+    # Each by itself, for its flags. These copies let go of what they read.
+    own_rows = list(_rows(replace(sample), names, question))
+    base_rows = {(r.parameter, r.measure): r for r in _rows(replace(base), names, question)}
+    a, b = Measurer(sample, question, base), Measurer(base, question, sample)
+    blank, base_blank = _blank_row(a), _blank_row(b)
+    for row in own_rows:
+        if (other := base_rows.get((row.parameter, row.measure))) is None:
+            continue
+        of_a_term = (flags.CONTROLS, flags.IMPRECISE)
+        marks = [flag for flag in (*row.flags, *other.flags) if flag not in of_a_term]
+        yield replace(
+            _with_entry(row, difference(a, b, row.parameter, row.measure), marks),
+            excluded=blank.excluded,
+            failures=dict(Counter(blank.failures) + Counter(base_blank.failures)),
+            warnings=dict(Counter(row.warnings) + Counter(other.warnings)),
+            source=(*row.source, *other.source),
+            versus=base.name,
+            paired=sample.method.shares_paths_with(base.method),
+        )

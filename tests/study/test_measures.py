@@ -15,8 +15,9 @@ from tests.support import CRITICAL, PAPER, SUBCRITICAL, config
 
 
 def errors(estimates, truth):
-    about = SimpleNamespace(truths={"mu": truth})
-    return Errors(SimpleNamespace(about=about, estimates={"mu": np.array(estimates)}), "mu")
+    sample = SimpleNamespace(estimates={"mu": np.array(estimates)}, stored_columns={})
+    sample.truth, sample.has_truth = {"mu": truth}.get, {"mu"}.__contains__
+    return Errors(sample, "mu")
 
 
 def measure(name, e):
@@ -79,7 +80,8 @@ def test_the_table_agrees_with_direct_computation():
 
 def test_measures_that_do_not_hold_are_not_given():
     given = {r.measure for r in jhmc.table(jhmc.simulate(config(SUBCRITICAL), "run"), "all").rows}
-    assert set(MEASURES) - given == {"rejection_rate", "critical_ellipse_coverage"}
+    tests, of_calls = {"rejection_rate", "size_adjusted_power"}, {"warned", "seconds"}
+    assert set(MEASURES) - given == {"critical_ellipse_coverage", *tests, *of_calls}
 
 
 def test_failed_paths_are_counted_at_each_horizon(jhmc_cli):

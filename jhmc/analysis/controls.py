@@ -1,0 +1,125 @@
+"""Control variates: the mean of a sample, less the noise that its paths' martingales explain.
+
+docs/methods/control-variates.md has the method.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from jhmc.analysis.mcse import Measured
+from jhmc.analysis.sample import Mask, Sample
+from jhmc.model.statistics import Array
+
+PATHS_PER_CONTROL = 20  # with fewer, the residuals understate the Monte Carlo error
+OFF_CENTRE = 5  # standard errors of a control's own mean, beyond which it is taken to be wrong
+_COLLINEAR = 1e-9  # the share of its variance that a control must not have in common with others
+_MOST_HELD = 2**24  # numbers; any more are read again for each pass
+
+Pieces = Callable[[], Iterator[Array]]  # arrays of the shape (controls, some paths), in order
+
+
+class Controls:
+    """Numbers of each path whose mean is exactly 0, and the regression on them.
+
+    Attributes:
+        used: The names of the controls in the regression.
+        off_centre: The names of those whose mean is far from 0. If there are any, none is used.
+    """
+
+    def __init__(self, names: Sequence[str], pieces: Pieces, paths: int) -> None:
+        self._pieces, self.paths = pieces, paths
+        sums, products = np.zeros(len(names)), np.zeros((len(names), len(names)))
+        for Z in pieces():
+            sums += Z.sum(axis=1)
+            products += Z @ Z.T
+        self._means = sums / paths
+        covariance = products / paths - np.outer(self._means, self._means)
+        chosen, self._whitening = _orthonormal(covariance, self._means)
+        z_scores = math.sqrt(paths) * np.maximum(
+            np.abs(self._whitening @ self._means),
+            np.abs(self._means[chosen]) / np.sqrt(covariance[chosen, chosen]),
+        )
+        self.off_centre = [
+            names[i] for i, z in zip(chosen, z_scores, strict=True) if z > OFF_CENTRE
+        ]
+        self.used = [] if self.off_centre else [names[i] for i in chosen]
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Controls | None":
+        """None where the run has none for these paths, or the paths are too few for any."""
+        if (stored := sample.controls()) is None:
+            return None
+        names = list(stored.stored_columns)[: sample.done // PATHS_PER_CONTROL]
+        if not names:
+            return None
+
+        def read() -> Iterator[Array]:
+            return (np.stack([*columns.values()]) for _, columns in stored.pieces(names))
+
+        small = len(names) * sample.done <= _MOST_HELD
+        return cls(names, list(read()).__iter__ if small else read, sample.done)
+
+    def suffice_for(self, paths: int) -> bool:
+        """Whether a mean over that many of the paths has enough of them for each control."""
+        return 2 * paths >= PATHS_PER_CONTROL * len(self.used)
+
+    def mean(self, values: Array, among: Mask | None = None) -> Measured:
+        """The mean of `values`, which belong to the paths that `among` picks."""
+        centre = float(values.mean())
+        # The controls have mean 0 over all paths, and not over a selection. So the mean is taken
+        # as a ratio, in which each path that is left out counts with a deviation of 0.
+        if values.size < self.paths:
+            deviations = np.zeros(self.paths)
+            deviations[among] = (values - centre) * (self.paths / values.size)
+            return self._mean(deviations, 0.0).shifted(centre)
+        return self._mean(values, centre)
+
+    def _mean(self, values: Array, centre: float) -> Measured:
+        """Of one value for every path. `centre` is their plain mean."""
+        products = sum(Z @ (values[some] - centre) for some, Z in self._numbered())
+        slopes = self._whitening.T @ (self._whitening @ products) / self.paths
+        intercept = centre - float(slopes @ self._means)
+
+        def residuals() -> Iterator[Array]:
+            for some, Z in self._numbered():
+                yield (values[some] - intercept - slopes @ Z) * self._leave_one_out[some]
+
+        total, squares = np.sum([(r.sum(), r @ r) for r in residuals()], axis=0).tolist()
+        variance = max(squares - total**2 / self.paths, 0) / (self.paths - 1)
+        return Measured(
+            intercept + total / self.paths,
+            math.sqrt(variance / self.paths),
+            lambda: np.concatenate([*residuals()]),
+        )
+
+    @cached_property
+    def _leave_one_out(self) -> Array:
+        """(1 − H_i0)/(1 − h_i): it takes a residual to one with slopes from the other paths."""
+        factors, offset = np.empty(self.paths), self._whitening @ self._means
+        for some, Z in self._numbered():
+            white = self._whitening @ Z - offset[:, None]
+            leverage = (1 + np.einsum("ij,ij->j", white, white)) / self.paths
+            factors[some] = (1 - (1 - offset @ white) / self.paths) / (1 - leverage)
+        return factors
+
+    def _numbered(self) -> Iterator[tuple[slice, Array]]:
+        start = 0
+        for Z in self._pieces():
+            yield slice(start, start + Z.shape[1]), Z
+            start += Z.shape[1]
+
+
+def _orthonormal(covariance: Array, means: Array) -> tuple[list[int], Array]:
+    """Gram–Schmidt: the controls that add to those before them, and what makes those white."""
+    chosen, rows = [], np.empty((0, len(means)))
+    for i, row in enumerate(np.eye(len(means))):
+        for _ in range(2):  # the second time removes the first one's rounding
+            row = row - rows.T @ (rows @ covariance @ row)
+        variance = row @ covariance @ row
+        if variance > _COLLINEAR * (covariance[i, i] + means[i] ** 2):
+            chosen.append(i)
+            rows = np.vstack([rows, row / math.sqrt(variance)])
+    return chosen, rows
