@@ -185,6 +185,7 @@ def test_panels_put_cells_in_one_figure(runs):
 def test_figures_are_labelled_with_nothing_cut_off_and_no_raw_key(runs, name, kind, options):
     (figure,) = jhmc.figures(runs[name], kind, **options)
     figure.set_dpi(300)  # as it is saved
+    figure.draw_without_rendering()  # which lays it out
     box = figure.get_tightbbox()
     assert min(box.min) >= 0
     assert (box.max <= figure.get_size_inches()).all()

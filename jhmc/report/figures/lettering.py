@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from unicodedata import combining
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from jhmc.report.figures.style import literal
 from jhmc.report.names import SYMBOLS, Names
-from jhmc.typeset.characters import split_off_maths
+from jhmc.typeset.characters import GREEK, split_off_maths
 from jhmc.typeset.words import Symbol, Text, spans
 
 _AXES: dict[str, Text] = {
@@ -18,6 +17,7 @@ _AXES: dict[str, Text] = {
     "feller_ratio": ("Feller ratio ", SYMBOLS["feller_ratio"]),
     "dt": ("Time step ", SYMBOLS["dt"]),
 }
+_IN_THE_FONT = {*GREEK, *"±−·≤≥↑↓"}
 _MATHS = r"(?<!\\)\$[^$]*\$"
 
 
@@ -28,14 +28,14 @@ def lettered(text: Text) -> str:
             gap = " " * parts[-1].endswith("\\")  # which would escape the dollar sign
             parts.append(f"{gap}${span.typeset}$")
         else:
-            parts.append(_with_accents(span.typeset if isinstance(span, Symbol) else span))
+            parts.append(_with_signs(span.typeset if isinstance(span, Symbol) else span))
     return "".join(parts)
 
 
-def _with_accents(words: str) -> str:
-    """The fonts have Greek letters and signs, but put the hat of κ̂ beside its letter."""
+def _with_signs(words: str) -> str:
+    """Such as κ̂ and y₀ are set as mathematics, since the font of the text cannot."""
     return "".join(
-        f"${maths}$" if maths and any(map(combining, piece)) else literal(piece)
+        f"${maths}$" if maths and piece not in _IN_THE_FONT else literal(piece)
         for piece, maths in split_off_maths(words)
     )
 

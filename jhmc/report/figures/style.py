@@ -9,6 +9,8 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 from jhmc.errors import InputError, unknown
 from jhmc.files import Inputs, replacing
@@ -78,6 +80,17 @@ class StyledFigure(Figure):
     def _repr_png_(self) -> bytes:
         self.savefig(picture := io.BytesIO(), format="png", dpi=120)
         return picture.getvalue()
+
+
+class RepeatableLayout(ConstrainedLayoutEngine):
+    """The solver's last bits vary from call to call, and would give one figure several files."""
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        for ax in fig.axes:
+            if ax.get_in_layout():
+                ax.set_position(Bbox(ax.get_position(original=True).get_points().round(5)))
+                ax.set_in_layout(True)  # which setting a position turns off
 
 
 @contextmanager

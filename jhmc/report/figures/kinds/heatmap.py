@@ -47,7 +47,6 @@ def _draw(page: Page, x: str, y: str) -> None:
     cell = (page.panel_width + 0.15) / len(xs)
     tall_enough = len(ys) <= (16 if len(page.panels) == 1 else 10 if len(lines) <= 2 else 7)
     written = tall_enough and max(inches(text, _SIZE) for text in texts.values()) + 0.08 <= cell
-    page.beside = 0 if written else 0.62
     for panel in page.panels:
         norm = _norm(alike[panel.rows[0].parameter])
         cells = {(ys.index(row.keys[y]), xs.index(row.keys[x])): row for row in panel.rows}
