@@ -13,6 +13,8 @@ from jhmc.model.statistics import Array
 
 @dataclass(frozen=True)
 class StandardNormal:
+    """The limit of every scaled error but that of μ at a Feller ratio of 1."""
+
     def pdf(self, x: ArrayLike) -> Array:
         return np.exp(-np.square(x) / 2) / math.sqrt(2 * math.pi)
 
@@ -47,12 +49,14 @@ class NormalProduct:
         return np.exp(self.rho * u - np.abs(u)) * k0e(np.abs(u)) / height
 
     def cdf(self, x: ArrayLike) -> Array:
+        """The distribution function, by quadrature over φ."""
         z = np.asarray(x, dtype=float) / self.scale
         out, up = np.empty_like(z), z > 0
         out[up], out[~up] = 1 - _tail(z[up], self.rho), _tail(-z[~up], -self.rho)
         return out[()]
 
     def ppf(self, p: ArrayLike) -> Array:
+        """The quantile function, by bisection."""
         p = np.asarray(p, dtype=float)
         sign = np.where(p > self.cdf(0.0), 1.0, -1.0)
         low, high = np.full_like(p, -40.0), np.full_like(p, 7.5)

@@ -16,12 +16,31 @@ SCALINGS = get_args(Scaling)
 
 
 def rates(model: Model, T: float) -> Array:
-    """What the errors of θ, κ and μ are multiplied by in (5.1) or (5.8)."""
+    """The factors by which (5.1), or (5.8) at the boundary, multiplies the errors of θ, κ, μ."""
     return np.array([T**0.5, T**0.5, T if model.critical else T**0.5])
 
 
 def limit_covariance(model: Model) -> Array:
-    """Of the errors times their `rates`: V of (5.2), or the covariance of the limit in (5.8)."""
+    """Give the limit, as T grows, of the covariance of the MLE's errors times √T.
+
+    Above a Feller ratio of 1 this is the matrix V of (5.2). At a ratio of 1 the error of μ is
+    multiplied by T instead, and the matrix is the covariance of the limit in (5.8).
+
+    Args:
+        model: The true model.
+
+    Returns:
+        A 3 × 3 array, in the order θ, κ, μ.
+
+    Raises:
+        InputError: The Feller ratio is below 1, where the MLE does not exist.
+
+    Example:
+        >>> model = jhmc.Model(theta=2, kappa=0.5, mu=0, sigma=1, rho=0.5)
+        >>> V = jhmc.limit_covariance(model)
+        >>> print(f"The sd of the estimate of κ at T = 300 is about {(V[1, 1] / 300) ** 0.5:.2f}")
+        The sd of the estimate of κ at T = 300 is about 0.05
+    """
     if model.feller_ratio < 1:
         raise InputError("the limit theorems need 2θκ ≥ σ²")
     kappa, sigma, rho = model.kappa, model.sigma, model.rho
@@ -48,7 +67,20 @@ def normalisers(model: Model, T: float) -> Array:
 
 
 def scaled_errors(s: Statistics, model: Model, scaling: Scaling = "deterministic") -> Drift:
-    """The normalised errors (6.1)–(6.6), or the randomly scaled (5.3) and (5.9), by regime."""
+    """Give the MLE's errors, scaled so that they tend to the laws that `limit_law` gives.
+
+    Args:
+        s: The sufficient statistics of one path, or of many.
+        model: The true model. Its Feller ratio decides between Theorems 5.1 and 5.3.
+        scaling: "deterministic" scales by T and the true parameters, as in (6.1) to (6.6) and the
+            paper's figures. "random" scales by the path's own integrals, as in (5.3) and (5.9).
+
+    Returns:
+        The scaled errors, as a `Drift`.
+
+    Raises:
+        InputError: The scaling is unknown, or it is deterministic and the Feller ratio is below 1.
+    """
     a, b, c = (x - getattr(model, name) for x, name in zip(mle(s, model), DRIFT, strict=True))
     if scaling == "deterministic":
         factor = normalisers(model, s.T)
@@ -70,7 +102,27 @@ def scaled_errors(s: Statistics, model: Model, scaling: Scaling = "deterministic
 
 
 def limit_law(model: Model, parameter: str, scaling: Scaling = "deterministic") -> Law:
-    """The limit of that coordinate of `scaled_errors`."""
+    """Give the law that one of the `scaled_errors` tends to as T grows.
+
+    It is the standard normal, except for μ at a Feller ratio of 1. That limit is the law (6.6) of
+    a product of two correlated normals, which is skewed and has an infinite density at 0.
+
+    Args:
+        model: The true model.
+        parameter: "theta", "kappa" or "mu".
+        scaling: "deterministic" or "random", as for `scaled_errors`.
+
+    Returns:
+        A law with the methods `pdf`, `cdf` and `ppf`, which work as those of scipy.stats do.
+
+    Raises:
+        InputError: The parameter is not one of those three.
+
+    Example:
+        >>> model = jhmc.Model(theta=2, kappa=0.5, mu=0, feller_ratio=1, rho=0.5)
+        >>> jhmc.limit_law(model, "mu").ppf([0.025, 0.975]).round(2).tolist()
+        [-2.65, 10.06]
+    """
     if parameter not in DRIFT:
         raise InputError(unknown("parameter", parameter, DRIFT))
     if parameter == "mu" and model.critical:

@@ -21,11 +21,32 @@ from jhmc.theory.mle import Drift, mle
 def calibrated_intervals(
     s: Statistics, model: Model | Known, level: float = 0.95
 ) -> tuple[Drift, Drift]:
-    """The lower and the upper ends of intervals with equal tails, also at short horizons.
+    """Give intervals for θ, κ and μ that hold their level at short horizons too.
 
-    Those of θ and κ come from the simulated law of the signed root, and may
-    be 0 or infinite. μ's are Wald's. A failed path gives NaN. Of `model` it reads only σ, ρ and
-    y0, and it takes the Feller ratio to be at least 1. The first call for a |ρ| builds its tables.
+    Those of θ and κ invert the signed root of the likelihood ratio against its simulated law, and
+    have equal tails from about κT = 2 up. An end is 0 or infinite where the path cannot rule out
+    that the variance does not revert. The interval for μ is Wald's.
+
+    The Feller ratio must be at least 1. The first call for a value of ρ builds its tables, which
+    takes about two seconds, so pass many paths at once.
+
+    Args:
+        s: The sufficient statistics of one path or many, in continuous time.
+        model: A `Model` or a `Known`. Only σ, ρ and y0 are read.
+        level: The confidence level, between 0 and 1.
+
+    Returns:
+        Two `Drift` tuples: the lower ends, and the upper ends. A failed path gives NaN.
+
+    Raises:
+        InputError: σ, ρ, T or the level is out of range.
+
+    Example:
+        >>> known = jhmc.Known(sigma=1, rho=0.5, y0=1)
+        >>> s = jhmc.Statistics(T=30, Y_T=3.491, I1=50.99, I2=30.2, I3=16.35, I4=-1.792, I5=4.19)
+        >>> low, high = jhmc.calibrated_intervals(s, known)
+        >>> print(f"{low.kappa:.2f} to {high.kappa:.2f}")
+        0.00 to 0.80
     """
     low, _, high = ends_and_estimates(s, model, level)
     return low, high
@@ -47,11 +68,28 @@ def ends_and_estimates(
 
 
 def boundary_p_value(s: Statistics, model: Model | Known) -> Array:
-    """The p-value of θκ = σ²/2 against θκ > σ²/2, also at short horizons.
+    """Test the boundary θκ = σ²/2 against θκ > σ²/2, with the right size at short horizons too.
 
-    It comes from the simulated law of the signed root, and needs statistics
-    in continuous time: a grid's reject a true boundary. A failed path gives NaN. Of `model` it
-    reads only σ, ρ and y0. The first call for a |ρ| builds its table.
+    The p-value comes from the simulated law of the signed root of the likelihood ratio. It is
+    sensitive to σ, which must be the true one. The first call for a value of ρ builds its table,
+    which takes about a second.
+
+    Args:
+        s: The sufficient statistics of one path or many, in continuous time. Those of a time grid
+            reject a true boundary.
+        model: A `Model` or a `Known`. Only σ, ρ and y0 are read.
+
+    Returns:
+        The p-value, for each path. A failed path gives NaN.
+
+    Raises:
+        InputError: σ, ρ or T is out of range.
+
+    Example:
+        >>> known = jhmc.Known(sigma=1, rho=0.5, y0=1)
+        >>> s = jhmc.Statistics(T=30, Y_T=3.491, I1=50.99, I2=30.2, I3=16.35, I4=-1.792, I5=4.19)
+        >>> print(f"{jhmc.boundary_p_value(s, known):.2f}")
+        0.07
     """
     valid, q, _ = _read(s, model)
     tested = roots.for_boundary(q)
@@ -68,8 +106,8 @@ def _read(s: Statistics, model: Model | Known) -> tuple[NDArray[np.bool_], Quadr
             "calibration needs sigma > 0, rho strictly between -1 and 1, and T > 0, and has "
             f"sigma = {sigma}, rho = {rho} and T = {T}"
         )
-    given = s.Y_T, s.I1, s.I2, s.I3, s.I4, s.I5, s.start(model)
-    Y_T, I1, I2, I3, I4, I5, Y_0 = np.broadcast_arrays(*(np.asarray(x, float) for x in given))
+    fields = s.Y_T, s.I1, s.I2, s.I3, s.I4, s.I5, s.start(model)
+    Y_T, I1, I2, I3, I4, I5, Y_0 = np.broadcast_arrays(*(np.asarray(x, float) for x in fields))
     s, unit = Statistics(T, Y_T, I1, I2, I3, I4, I5, Y_0), sigma**2 * T / 2
     with np.errstate(all="ignore"):  # a failed path is found below
         estimate, se = mle(s, model), standard_errors(s, model)

@@ -84,9 +84,9 @@ class _Search:
         """The first x, down the rows, at which way·gap has fallen to 0. If none, the last x."""
         gaps, paths = way * gaps, np.arange(x.shape[1])
         fallen = gaps <= 0
-        found = fallen.any(axis=0)
-        after = np.where(found, fallen.argmax(axis=0), len(x) - 1)
-        before = np.maximum(after - found, 0)
+        crosses = fallen.any(axis=0)
+        after = np.where(crosses, fallen.argmax(axis=0), len(x) - 1)
+        before = np.maximum(after - crosses, 0)
         a, b = x[before, paths], x[after, paths]
         # Where a = b, any gaps of opposite signs leave it there.
         gap_a = np.where(before == after, 1, gaps[before, paths])
