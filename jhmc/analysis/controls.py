@@ -4,7 +4,7 @@ docs/methods/control-variates.md has the method.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,9 @@ from jhmc.analysis.mcse import Measured
 from jhmc.analysis.sample import Mask, Sample
 from jhmc.model.statistics import Array
 
-PATHS_PER_CONTROL = 20  # with fewer, the residuals understate the Monte Carlo error
+# With fewer paths than these, the residuals understate the Monte Carlo error.
+PATHS_PER_CONTROL = 20
+PATHS_FOR_PRODUCTS = 300
 OFF_CENTRE = 5  # standard errors of a control's own mean, beyond which it is taken to be wrong
 _COLLINEAR = 1e-9  # the share of its variance that a control must not have in common with others
 _MOST_HELD = 2**24  # numbers; any more are read again for each pass
@@ -52,8 +54,7 @@ class Controls:
         """None where the run has none for these paths, or the paths are too few for any."""
         if (stored := sample.controls()) is None:
             return None
-        names = list(stored.stored_columns)[: sample.done // PATHS_PER_CONTROL]
-        if not names:
+        if not (names := affordable(stored.stored_columns, sample.done)):
             return None
 
         def read() -> Iterator[Array]:
@@ -83,16 +84,23 @@ class Controls:
         slopes = self._whitening.T @ (self._whitening @ products) / self.paths
         intercept = centre - float(slopes @ self._means)
 
-        def residuals() -> Iterator[Array]:
+        def residuals() -> Iterator[tuple[Array, Array]]:
             for some, Z in self._numbered():
-                yield (values[some] - intercept - slopes @ Z) * self._leave_one_out[some]
+                yield Z, (values[some] - intercept - slopes @ Z) * self._leave_one_out[some]
 
-        total, squares = np.sum([(r.sum(), r @ r) for r in residuals()], axis=0).tolist()
-        variance = max(squares - total**2 / self.paths, 0) / (self.paths - 1)
+        total, squares, weighted = 0.0, 0.0, np.zeros((slopes.size, slopes.size))
+        for Z, r in residuals():
+            total += float(r.sum())
+            squares += float(r @ r)
+            weighted += (Z * r) @ Z.T
+        n = self.paths
+        variance = max(squares - total**2 / n, 0) / (n - 1)
+        # Each residual's slopes come from the other paths, which makes the residuals covary.
+        covariance = float(np.square(self._whitening @ weighted @ self._whitening.T / n).sum()) / n
         return Measured(
-            intercept + total / self.paths,
-            math.sqrt(variance / self.paths),
-            lambda: np.concatenate([*residuals()]),
+            intercept + total / n,
+            math.sqrt((variance + covariance) / n),
+            lambda: np.concatenate([r for _, r in residuals()]),
         )
 
     @cached_property
@@ -110,6 +118,12 @@ class Controls:
         for Z in self._pieces():
             yield slice(start, start + Z.shape[1]), Z
             start += Z.shape[1]
+
+
+def affordable(names: Iterable[str], paths: int) -> list[str]:
+    """The controls that so many paths can bear, from names that are in order of importance."""
+    names = [name for name in names if paths >= PATHS_FOR_PRODUCTS or "*" not in name]
+    return names[: paths // PATHS_PER_CONTROL]
 
 
 def _orthonormal(covariance: Array, means: Array) -> tuple[list[int], Array]:
