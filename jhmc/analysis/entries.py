@@ -107,7 +107,9 @@ class Measurer:
 
     def dominated(self, output: str) -> bool:
         if output not in self._dominated:
-            self._dominated[output] = self.errors(output).dominated
+            errors = self.errors(output)
+            with np.errstate(over="ignore"):
+                self._dominated[output] = errors.n > 0 and errors.dominated
         return self._dominated[output]
 
     @cached_property

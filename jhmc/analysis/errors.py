@@ -74,6 +74,10 @@ class Errors:
         truth = self.sample.truth(self.name)
         return truth[self._pick] if isinstance(truth, np.ndarray) else truth or 0.0
 
+    @property
+    def truth_varies(self) -> bool:
+        return isinstance(self.truth, np.ndarray)
+
     @cached_property
     def x(self) -> Array:
         """Estimate minus truth; with no truth, the estimate itself."""
@@ -147,12 +151,16 @@ class Errors:
         ratio = self.name == "theta" and "kappa" in self.sample.estimates
         if ratio and (self.of("kappa") < self.sample.model.kappa / 4).any():
             return True
-        if np.isinf(self.x).any():
+        if not np.isfinite(extremes := [self.x.min(), self.x.max()]).all():
             return True
-        few = 1 + self.n // 2000
-        squares = (self.x if self.sample.has_truth(self.name) else self.x - self.x.mean()) ** 2
+        centre = 0 if self.sample.has_truth(self.name) else self.x.mean()
+        deviations = self.x - centre if centre else self.x
+        few, half = 1 + self.n // 2000, deviations @ deviations / 2
+        if self.n < 30 or few * np.square(extremes - np.float64(centre)).max() <= half:
+            return False
+        squares = deviations**2
         squares.partition(-few)
-        return self.n >= 30 and bool(squares[-few:].sum() > squares.sum() / 2)
+        return bool(squares[-few:].sum() > half)
 
 
 def has_values(sample: Sample, name: str, part: str | None = "") -> Mask:

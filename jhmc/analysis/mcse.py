@@ -50,12 +50,22 @@ def share(x: NDArray[Any]) -> Measured:
 
 def quantile(x: Array, p: float, ordered: Array | None = None) -> Measured:
     """Its MCSE comes from the distribution-free 95% interval. x may hold infinities."""
-    ordered = np.sort(x) if ordered is None else ordered
     reach = Z95 * math.sqrt(p * (1 - p) / x.size)
     at = max(p - reach, 0), p, min(p + reach, 1)
-    low, value, high = (_between(ordered, level * (x.size - 1)) for level in at)
+    ranks = [level * (x.size - 1) for level in at]
+    if ordered is None:
+        ordered = _ordered_between(x, math.floor(ranks[0]), math.ceil(ranks[-1]))
+    low, value, high = (_between(ordered, rank) for rank in ranks)
     mcse = (high - low) / (at[2] - at[0]) * reach / Z95
     return Measured(value, mcse if x.size > 1 else math.nan, lambda: x > value)
+
+
+def _ordered_between(x: Array, first: int, last: int) -> Array:
+    """A copy that is in order from one rank to another, in half the time of a sort."""
+    x = np.partition(x, first)
+    x[first:].partition(last - first)
+    x[first : last + 1].sort()
+    return x
 
 
 def _between(ordered: Array, rank: float) -> float:

@@ -101,10 +101,10 @@ def nonzero_truth(e: Errors) -> bool:
 
 
 def _relative(e: Errors, statistic: Callable[[Array], Measured]) -> Measured:
-    """The size of a statistic of each path's error over its truth."""
-    if isinstance(e.truth, np.ndarray):
-        return _absolute(statistic(e.x / e.truth))
-    return _absolute(statistic(e.x).scaled(1 / abs(e.truth)))
+    """A statistic of |error| / |truth|."""
+    if e.truth_varies:
+        return statistic(np.abs(e.x / e.truth))
+    return statistic(np.abs(e.x)).scaled(1 / abs(float(e.truth)))
 
 
 def _absolute(measured: Measured) -> Measured:
@@ -121,7 +121,9 @@ def _absolute(measured: Measured) -> Measured:
 )
 def relative_error(e: Errors) -> Measured:
     """The measure of Table 1. It is a relative bias, and says nothing of the spread."""
-    return _relative(e, e.average)
+    if e.truth_varies:
+        return _absolute(e.average(e.x / e.truth))
+    return _absolute(e.mean_error.scaled(1 / float(e.truth)))
 
 
 @marginal(
@@ -131,12 +133,12 @@ def relative_error(e: Errors) -> Measured:
     formula=("median |estimate − truth| / |truth|", r"\operatorname{median}|\hat\psi-\psi|/|\psi|"),
 )
 def median_abs_relative_error(e: Errors) -> Measured:
-    return _relative(e, lambda x: quantile(np.abs(x), 0.5))
+    return _relative(e, lambda sizes: quantile(sizes, 0.5))
 
 
 @marginal("mean_abs_relative_error", "Mean absolute relative error", nonzero_truth, moment=True)
 def mean_abs_relative_error(e: Errors) -> Measured:
-    return _relative(e, lambda x: mean(np.abs(x)))
+    return _relative(e, mean)
 
 
 @marginal("mean", "Mean", is_estimate, moment=True, controlled=True)
@@ -146,9 +148,9 @@ def mean_estimate(e: Errors) -> Measured:
 
 @marginal("median", "Median", is_estimate)
 def median_estimate(e: Errors) -> Measured:
-    if isinstance(e.truth, np.ndarray):
+    if e.truth_varies:
         return quantile(e.values, 0.5)
-    return quantile(e.x, 0.5, e.ordered).shifted(e.truth)
+    return quantile(e.x, 0.5, e.ordered).shifted(float(e.truth))
 
 
 @marginal("bias", "Bias", moment=True, controlled=True, target=0)
