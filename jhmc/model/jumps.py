@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from jhmc.errors import InputError, unknown
 from jhmc.model.fields import Block, KeyProblem, Number, Positive
+from jhmc.model.poisson import why_not_poisson
 from jhmc.model.statistics import Array
 
 LAWS: dict[str, type["JumpLaw"]] = {}  # by name; each law enters as it is defined
@@ -28,6 +29,8 @@ class JumpLaw(Block):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         super().__pydantic_init_subclass__(**options)
+        if "draw" in vars(cls) and "power_rates" not in vars(cls):  # its parent's no longer hold
+            cls.power_rates = JumpLaw.power_rates  # type: ignore[method-assign]
         name = cls.model_fields["law"].default
         if "law" in inspect.get_annotations(cls) and isinstance(name, str):
             if _built_in(name) and cls.__module__ != __name__:
@@ -57,6 +60,23 @@ class JumpLaw(Block):
         """E L_1, where it is known and finite. The price's mean grows at the rate μ + E L_1."""
         return None
 
+    def power_rates(self) -> tuple[float, ...]:
+        """The means of Σ1, ΣJ and ΣJ² over what `draw` gives in a unit of time.
+
+        They centre the control variates. So it gives only the first so many that it knows exactly,
+        and whose sums have a finite variance.
+        """
+        return ()
+
+    @property
+    def moves_variance(self) -> bool:
+        """Whether the variance jumps with the price."""
+        return False
+
+    def refusal(self) -> str | None:
+        """Why paths cannot be drawn with this law, if they cannot."""
+        return None if type(self).__module__ == __name__ else why_not_poisson(self)
+
 
 def _built_in(name: str) -> bool:
     return name in LAWS and LAWS[name].__module__ == __name__
@@ -73,12 +93,21 @@ class CompoundPoisson(JumpLaw):
     """(1.5): independent sizes at the times of a Poisson process."""
 
     intensity: Annotated[Number, Field(ge=0)]
+    variance_mean: Annotated[Number, Field(ge=0, le=1e12)] | None = None
+    variance_slope: Number | None = None
+
+    @model_validator(mode="after")
+    def _slope_has_jumps(self) -> Self:
+        if self.variance_slope is not None and self.variance_mean is None:
+            why = "needs `variance_mean`, the mean size of the variance's jumps"
+            raise KeyProblem("variance_slope", why)
+        return self
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         super().__pydantic_init_subclass__(**options)
         if "sizes" in vars(cls):  # what its parent knows of J no longer holds
-            for name in {"moments", "mean_ratio"} - set(vars(cls)):
+            for name in {"moments", "mean_ratio", "has_fourth_moment"} - set(vars(cls)):
                 setattr(cls, name, getattr(CompoundPoisson, name))
 
     @abstractmethod
@@ -92,6 +121,10 @@ class CompoundPoisson(JumpLaw):
         """E e^J, likewise."""
         return math.nan
 
+    def has_fourth_moment(self) -> bool:
+        """Whether E J⁴ is known to be finite."""
+        return False
+
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
         return self.sizes(rng, int(rng.poisson(self.intensity * duration)))
 
@@ -100,12 +133,36 @@ class CompoundPoisson(JumpLaw):
 
     def truths(self) -> dict[str, float]:
         mean, sd = self.moments()
-        named = {"intensity": self.intensity, "jump_mean": mean, "jump_sd": sd}
+        shift = self._mean_shift  # also the sd of slope·ξ, up to its sign
+        named = {
+            "intensity": self.intensity,
+            "jump_mean": mean + shift,
+            "jump_sd": math.hypot(sd, shift),
+        }
+        if self.variance_mean is not None:
+            named["variance_jump_mean"] = self.variance_mean
         return {name: float(value) for name, value in named.items() if math.isfinite(value)}
 
     def mean_growth(self) -> float | None:
-        growth = self.intensity * (self.mean_ratio() - 1) if self.intensity else 0.0
+        ratio = self.mean_ratio() / (1 - self._mean_shift) if self._mean_shift < 1 else math.inf
+        growth = self.intensity * (ratio - 1) if self.intensity else 0.0
         return growth + self.drift() if math.isfinite(growth) else None
+
+    def power_rates(self) -> tuple[float, ...]:
+        mean, sd = map(float, self.moments())
+        powers = [1.0]
+        if math.isfinite(mean + sd):
+            powers += [mean, mean * mean + sd * sd] if self.has_fourth_moment() else [mean]
+        return tuple(self.intensity * power for power in powers)
+
+    @property
+    def moves_variance(self) -> bool:
+        return bool(self.variance_mean and self.intensity)
+
+    @property
+    def _mean_shift(self) -> float:
+        """The mean of what a jump in the variance adds to J."""
+        return (self.variance_slope or 0.0) * (self.variance_mean or 0.0)
 
 
 class Normal(CompoundPoisson):
@@ -118,6 +175,9 @@ class Normal(CompoundPoisson):
 
     def moments(self) -> tuple[float, float]:
         return self.mean, self.sd
+
+    def has_fourth_moment(self) -> bool:
+        return True
 
     def mean_ratio(self) -> float:
         with np.errstate(over="ignore"):
@@ -135,6 +195,9 @@ class Exponential(CompoundPoisson):
 
     def moments(self) -> tuple[float, float]:
         return self.mean, abs(self.mean)
+
+    def has_fourth_moment(self) -> bool:
+        return True
 
     def mean_ratio(self) -> float:
         return 1 / (1 - self.mean) if self.mean < 1 else math.inf
@@ -156,6 +219,9 @@ class Kou(CompoundPoisson):
         p, up, down = self.p_up, self.mean_up, self.mean_down
         mean = p * up - (1 - p) * down
         return mean, math.sqrt(2 * (p * up * up + (1 - p) * down * down) - mean * mean)
+
+    def has_fourth_moment(self) -> bool:
+        return True
 
     def mean_ratio(self) -> float:
         up = self.p_up / (1 - self.mean_up) if self.mean_up < 1 else math.inf
@@ -202,6 +268,12 @@ class Scipy(CompoundPoisson):
             mean, variance = getattr(stats, self.name).stats(**self.arguments, moments="mv")
             return mean, np.sqrt(variance)
 
+    def has_fourth_moment(self) -> bool:
+        from scipy import stats
+
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(getattr(stats, self.name).stats(**self.arguments, moments="k")))
+
 
 def _argument_names(family: Any) -> list[str]:
     shapes = (family.shapes or "").replace(",", " ").split()
@@ -246,6 +318,14 @@ class TemperedStable(JumpLaw):
 
     def rate(self) -> float:
         return sum(side.near + side.far for side in self._sides())
+
+    @cache  # noqa: B019
+    def power_rates(self) -> tuple[float, ...]:
+        powers: list[Callable[[Array], Array]] = [np.ones_like, np.positive, np.square]
+        return tuple(
+            sum(side.integral(power, side.least, side.most) for side in self._sides())
+            for power in powers
+        )
 
     @cache  # noqa: B019  (laws are small and frozen)
     def drift(self) -> float:

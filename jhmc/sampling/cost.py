@@ -1,8 +1,8 @@
 """Rough guesses at the loops' speed, for planning. No path depends on them."""
 
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Variate
-from jhmc.sampling.walk import Grid
 
 # In ns, from benchmarks/loops.py and draws.py on an AMD Zen 5.
 _COSTS = {
@@ -12,16 +12,19 @@ _COSTS = {
 _JUMP = 40.0  # in either loop
 
 
-def nanoseconds(grid: Grid, prices: bool) -> float:
+def nanoseconds(grid: Grid, prices: bool, controls: bool = False) -> float:
     """For one path and step, in a full batch."""
     cost = _COSTS[grid.engine]
     variates = SCHEMES[grid.scheme].recipe(grid.model, grid.dt).variates
     total = cost["step"] + sum(cost[_kind(variate)] for variate in variates)
+    if controls:
+        total += cost["step"]
     if prices:
         total += cost["price"] + cost["draw"]
     if prices and grid.jumps:
-        total += _JUMP * grid.jumps.rate() * grid.dt
-        total += (cost["draw"] + 1) * (grid.jumps.brownian_variance() > 0)
+        total += _JUMP * grid.jumps.rate() * grid.dt * (4 if grid.variance_jumps else 1)
+        if grid.jumps.brownian_variance():
+            total += cost["draw"] + 1
     return total
 
 

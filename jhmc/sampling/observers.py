@@ -1,30 +1,45 @@
 """What an estimator sees of a path. To add an observer, subclass one here and list it below.
 
-An observer works in two stages. `record` keeps what it needs as the paths are drawn, and is done
-once for all the methods whose `recording` is equal. `views` then gives each its own copy.
+`recording.record` draws the paths once for all the observers whose `recording` is equal. Each
+observer's `views` then gives its estimator a copy of its own.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from jhmc.model.parameters import Model
-from jhmc.model.sample_path import Observed
+from jhmc.model.sample_path import Observed, TruePath
 from jhmc.model.statistics import Array, Statistics, ito_i3
 from jhmc.model.status import Status
-from jhmc.sampling import integrals
-from jhmc.sampling.paths import observe
+from jhmc.sampling.grid import Grid, Tick
+from jhmc.sampling.noise import Noise
+from jhmc.sampling.paths import Batch
 from jhmc.sampling.samplers import OnGrid, Sampler
-from jhmc.sampling.streams import Role, batches, stream
-from jhmc.sampling.walk import Grid, Tick
+from jhmc.sampling.streams import Role, stream
 
-Recorded = tuple[range, Any]  # some paths, and what was kept of them
-View = tuple[Any, Any, Any]  # at one horizon: x, the Y_0 of its paths, and their `Status`
 
-_TOGETHER = 4000  # paths of statistics in a view; with fewer, numpy's own overhead shows
+class View(NamedTuple):
+    """At one horizon, of one series or of many paths' statistics."""
+
+    x: Any  # what the estimator sees
+    Y_0: Any
+    status: Any
+    path: TruePath | None = None  # for a series
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.x, self.Y_0, self.status))
+
+
+class KeptPath(NamedTuple):
+    """What `recording.record` keeps of one path for the observers of series."""
+
+    batch: Batch
+    place: int  # in the batch
+    noises: dict[Noise, Array]  # those that have been drawn so far
 
 
 @dataclass(frozen=True)
@@ -32,37 +47,53 @@ class Observer(ABC):
     every: float | None = None
     i3: str | None = None
     noise: float | None = None
+    noise_every: float | None = None  # where its rows are some of a finer method's noisy rows
+    truth: bool = False  # whether the estimator may read the arrays of the true path
 
-    keys: ClassVar[tuple[str, ...]]  # those of the three above that it takes
+    keys: ClassVar[tuple[str, ...]]  # those of the first three above that it takes
     gives: ClassVar[str]  # "statistics" of many paths, or a "series" for each
     estimator: ClassVar[str]  # the default
     sees_prices: ClassVar[bool] = True  # and so the jumps; that takes a grid
 
     @property
     @abstractmethod
-    def recording(self) -> Hashable: ...
+    def recording(self) -> Hashable:
+        """Equal for observers that one pass over the paths can serve."""
 
-    @abstractmethod
-    def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[Recorded]:
-        """Pieces that cover `paths`, in order. They may reach beyond it, to whole blocks."""
+    def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[tuple[range, Any]]:
+        from jhmc.sampling.recording import record
+
+        return record(sampler, paths, [self], tick)
 
     @abstractmethod
     def views(self, sampler: Sampler, paths: range, kept: Any) -> Iterator[View]:
-        """One for each horizon."""
+        """One for each horizon, of a piece from `recording.record`."""
 
     def refusal(self, model: Model) -> str | None:
         return None
+
+    @property
+    def spacing(self) -> float:
+        """`every`, for an observer of series."""
+        assert self.every is not None
+        return self.every
+
+    @property
+    def needs_truth(self) -> bool:
+        return self.truth
 
     def rows(self, T: float) -> int:
         """How many observations an estimator gets of a path."""
         return round(T / self.every) + 1 if self.every else 1
 
     def noisy(self, log_price: Array, sampler: Sampler, path: int) -> Array:
+        """A whole path's log prices, with this observer's noise."""
         if not self.noise:
             return log_price
-        return (
-            stream(sampler.seed, Role.NOISE, path).normal(0, self.noise, log_price.size) + log_price
-        )
+        grid, T = grid_of(sampler), sampler.horizons[-1]
+        every = self.every or grid.dt
+        noise = Noise(self.noise, self.noise_every or every)
+        return noise.of_path(grid, T, path)[:: round(every / noise.every)] + log_price
 
 
 class Brownian(Observer):
@@ -87,19 +118,6 @@ class Brownian(Observer):
             "take `observe: data`, whose scheme chi2 is exact at any ratio"
         )
 
-    def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[Recorded]:
-        block = sampler.block
-        for blocks, _ in batches(paths, block, max(sampler.batch, _TOGETHER)):
-            covered = range(blocks.start * block, blocks.stop * block)
-            drawn = [
-                self._integrals(sampler, some, tick)
-                for some, _ in batches(covered, block, sampler.batch)
-            ]
-            yield covered, (np.concatenate(drawn, axis=-1), sampler.starts(blocks))
-
-    def _integrals(self, sampler: Sampler, blocks: range, tick: Tick) -> Array:
-        return sampler.integrals(blocks, tick)
-
     def views(self, sampler: Sampler, paths: range, kept: Any) -> Iterator[View]:
         (drawn, Y_0), model = kept, sampler.model
         for T, (Y_T, I1, I2, I3, I4, I5) in zip(sampler.horizons, drawn, strict=True):
@@ -110,7 +128,7 @@ class Brownian(Observer):
             status[~(np.isfinite(Y_T + I1 + I2 + I3 + I4 + I5) & (s.D > 0))] = Status.NOT_FINITE
             if isinstance(sampler, OnGrid):
                 status[~(Y_T > 0) | np.isinf(I2)] = Status.NONPOSITIVE_Y
-            yield s, Y_0, status
+            yield View(s, Y_0, status)
 
 
 class Prices(Brownian):
@@ -119,27 +137,11 @@ class Prices(Brownian):
     keys = ("i3", "noise")
     sees_prices = True
 
-    def _integrals(self, sampler: Sampler, blocks: range, tick: Tick) -> Array:
-        grid, horizons = grid_of(sampler), sampler.horizons
-        drawn = integrals.from_prices(grid, horizons, blocks, tick)
-        if not self.noise:
-            return drawn
-        # Noise is keyed to its path, so I4 and I5 are summed again, one whole path at a time.
-        paths = range(blocks.start * sampler.block, blocks.stop * sampler.block)
-        ends = [grid.steps(T) - 1 for T in horizons]
-        whole = observe(grid, horizons[-1], grid.dt, paths, ("Y", "log_S", "L"), tick)
-        for p, seen in enumerate(whole):
-            log_price = self.noisy(seen["log_S"], sampler, paths[p])
-            gains = np.expm1(np.diff(log_price)) - np.diff(seen["L"])
-            drawn[:, 4, p] = gains.cumsum()[ends]
-            drawn[:, 5, p] = (gains / seen["Y"][:-1]).cumsum()[ends]
-        return drawn
-
 
 class Data(Observer):
     """Y and the log price, at times `every` apart."""
 
-    keys = ("every", "noise")
+    keys: ClassVar[tuple[str, ...]] = ("every", "noise")
     gives = "series"
     estimator = "likelihood"
 
@@ -147,26 +149,49 @@ class Data(Observer):
     def recording(self) -> Hashable:
         return Data, self.every
 
-    def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[Recorded]:
-        assert self.every is not None
-        drawn = observe(
-            grid_of(sampler), sampler.horizons[-1], self.every, paths, ("Y", "log_S"), tick
-        )
-        for path, seen in zip(paths, drawn, strict=True):
-            yield range(path, path + 1), (seen["log_S"], seen["Y"])
-
-    def views(self, sampler: Sampler, paths: range, kept: Any) -> Iterator[View]:
-        assert self.every is not None
-        log_price, Y = self.noisy(kept[0], sampler, paths.start), kept[1]
-        for T in sampler.horizons:
+    def views(self, sampler: Sampler, paths: range, kept: KeptPath) -> Iterator[View]:
+        (batch, p, _), every = kept, self.spacing
+        stride = round(every / batch.every)
+        log_price, Y = batch.log_price[p, ::stride], batch.variance[p, ::stride]
+        jumps, leaps = (self._within_steps(kept, name) for name in ("jumps", "variance_jumps"))
+        noise = self._noise(sampler, paths.start, kept.noises) if self.noise else None
+        for h, T in enumerate(sampler.horizons):
             n = self.rows(T)
-            # Once a scheme has taken Y below 0, all that follows is NaN.
-            status = Status.OK if Y[n - 1] >= 0 else Status.NONPOSITIVE_Y
-            x = Observed(log_price[:n].copy(), self._variance(Y[:n]), self.every)
-            yield x, float(Y[0]), status
+            totals = float(batch.integrated_variance[h, p]), int(batch.jump_count[h, p])
+            truth = log_price[:n], Y[:n], jumps[: n - 1], leaps[: n - 1], every, T, *totals
+            if Y[n - 1] >= 0:
+                x, status = self._see(truth, noise, sampler.seed, paths.start), Status.OK
+            else:  # once a scheme has taken Y below 0, all that follows is NaN
+                x, status = None, Status.NONPOSITIVE_Y
+            yield View(x, float(Y[0]), status, TruePath(*truth))
+
+    def _see(self, truth: tuple[Any, ...], noise: Array | None, seed: int, path: int) -> Any:
+        """`truth` has the arguments of a `TruePath`."""
+        log_price, Y, *_ = truth
+        log_price = log_price.copy() if noise is None else noise[: len(log_price)] + log_price
+        return Observed(log_price, self._variance(Y), self.spacing)
 
     def _variance(self, Y: Array) -> Array | None:
         return Y.copy()
+
+    def _noise(self, sampler: Sampler, path: int, drawn: dict[Noise, Array]) -> Array:
+        noise = Noise(self.noise or 0.0, self.noise_every or self.spacing)
+        if noise not in drawn:
+            drawn[noise] = noise.of_path(grid_of(sampler), sampler.horizons[-1], path)
+        return drawn[noise][:: round(self.spacing / noise.every)]
+
+    def _within_steps(self, kept: KeptPath, name: str) -> Array:
+        """A series that is a sum between rows, at this observer's rows."""
+        if not self.needs_truth:
+            return _UNREAD
+        stride = round(self.spacing / kept.batch.every)
+        if name not in kept.batch.series:  # the model has no such jumps
+            return np.broadcast_to(0.0, kept.batch.variance.shape[1] // stride)
+        sums = kept.batch.series[name][kept.place]
+        return sums if stride == 1 else sums.reshape(-1, stride).sum(axis=1)
+
+
+_UNREAD = np.empty(0)
 
 
 class PriceOnly(Data):
@@ -174,6 +199,24 @@ class PriceOnly(Data):
 
     def _variance(self, Y: Array) -> None:
         return None
+
+
+@dataclass(frozen=True)
+class UsersObserver(Data):
+    """Whatever a user's function makes of the true path. A stored run is read without it."""
+
+    function: Callable[[TruePath, np.random.Generator], Any] | None = None
+
+    keys = ("every",)
+
+    @property
+    def needs_truth(self) -> bool:
+        return True
+
+    def _see(self, truth: tuple[Any, ...], noise: Array | None, seed: int, path: int) -> Any:
+        assert self.function is not None
+        # Each horizon starts the stream afresh, so that a longer one can extend a shorter one.
+        return self.function(TruePath(*truth), stream(seed, Role.OBSERVER, path))
 
 
 OBSERVERS: dict[str, type[Observer]] = {

@@ -23,6 +23,10 @@ class LeftPoint(NamedTuple):
     def of(cls, m: Model, h: float) -> "LeftPoint":
         return cls(m.mu * h, h / 2, m.rho * math.sqrt(h), math.sqrt((1 - m.rho**2) * h))
 
+    def area(self, steps: Real, y: Real, y_next: Real) -> Real:
+        """What stands for ∫Y over so many steps, from the sums of Y at their starts and ends."""
+        return 2 * self.half_step * y
+
 
 def left_point(y: Real, root: Real, y_next: Real, z: Real, b: Real, c: LeftPoint) -> Real:
     """(μ − Y/2)h + √Y(ρΔW + √(1−ρ²)ΔB), as in Section 6. It is of first order in h."""
@@ -34,20 +38,22 @@ class BothEnds(NamedTuple):
     with_y: float
     with_y_next: float
     noise: float  # its variance, over Y + Y′
+    least_area: float  # A, where both ends are 0
+    area_slope: float  # of A in Y + Y′
 
     @classmethod
     def trapezoid(cls, m: Model, h: float) -> "BothEnds":
         """Andersen's central weights, without his martingale correction."""
-        return cls._weighted(m, h, w=1.0)
+        return cls.weighted(m, h, w=1.0)
 
     @classmethod
     def bridge(cls, m: Model, h: float) -> "BothEnds":
         """The weight that makes A's mean exact. The trapezoid's error in it is divided by σ."""
         x = m.kappa * h / 2
-        return cls._weighted(m, h, w=math.tanh(x) / x)
+        return cls.weighted(m, h, w=math.tanh(x) / x)
 
     @classmethod
-    def _weighted(cls, m: Model, h: float, w: float) -> "BothEnds":
+    def weighted(cls, m: Model, h: Real, w: Real) -> "BothEnds":
         leverage = m.rho / m.sigma
         with_area = leverage * m.kappa - 0.5
         return cls(
@@ -55,7 +61,13 @@ class BothEnds(NamedTuple):
             with_y=with_area * w * h / 2 - leverage,
             with_y_next=with_area * w * h / 2 + leverage,
             noise=(1 - w * m.rho**2) * h / 2,
+            least_area=(1 - w) * m.theta * h,
+            area_slope=w * h / 2,
         )
+
+    def area(self, steps: Real, y: Real, y_next: Real) -> Real:
+        """What stands for ∫Y over so many steps, from the sums of Y at their starts and ends."""
+        return steps * self.least_area + self.area_slope * (y + y_next)
 
 
 def both_ends(y: Real, root: Real, y_next: Real, z: Real, b: Real, c: BothEnds) -> Real:

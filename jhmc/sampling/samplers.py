@@ -10,11 +10,13 @@ from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
 from jhmc.sampling import integrals
 from jhmc.sampling.cost import nanoseconds
+from jhmc.sampling.grid import Engine, Grid, Tick
 from jhmc.sampling.gridfree import sampler as gridfree
 from jhmc.sampling.gridfree.steps import choose_steps
 from jhmc.sampling.loops import terms
+from jhmc.sampling.martingales import Columns
 from jhmc.sampling.streams import Role, starts, stream
-from jhmc.sampling.walk import BATCH, Engine, Grid, Tick
+from jhmc.sampling.walk import BATCH
 
 _NUMPY_STEP = 8e-6  # seconds of numpy's own overhead in a step, however few the paths
 
@@ -35,11 +37,14 @@ class Sampler(ABC):
         """In a path."""
 
     @abstractmethod
-    def integrals(self, blocks: range, tick: Tick) -> Array:
-        """Y_T and I1 to I5, from W and B, with the shape (horizons, 6, paths)."""
+    def integrals(self, blocks: range, tick: Tick, controls: Columns | None = None) -> Array:
+        """Y_T and I1 to I5, from W and B, with the shape (horizons, 6, paths).
+
+        A dict given as `controls` receives the paths' control variates.
+        """
 
     @abstractmethod
-    def seconds(self, prices: bool) -> float:
+    def seconds(self, prices: bool, controls: bool = False) -> float:
         """A rough guess at the time of one path."""
 
     @property
@@ -87,11 +92,11 @@ class OnGrid(Sampler):
     def steps(self) -> int:
         return self.grid.steps(self.horizons[-1])
 
-    def integrals(self, blocks: range, tick: Tick) -> Array:
-        return integrals.from_brownian(self.grid, self.horizons, blocks, tick)
+    def integrals(self, blocks: range, tick: Tick, controls: Columns | None = None) -> Array:
+        return integrals.from_brownian(self.grid, self.horizons, blocks, tick, controls)
 
-    def seconds(self, prices: bool) -> float:
-        return 1e-9 * nanoseconds(self.grid, prices) * self.steps
+    def seconds(self, prices: bool, controls: bool = False) -> float:
+        return 1e-9 * nanoseconds(self.grid, prices, controls) * self.steps
 
     @property
     def entry_seconds(self) -> float:
@@ -135,12 +140,14 @@ class Continuous(Sampler):
             return self
         return replace(self, tables=_tables(self.model, self.horizons, self.asked_steps))
 
-    def integrals(self, blocks: range, tick: Tick) -> Array:
+    def integrals(self, blocks: range, tick: Tick, controls: Columns | None = None) -> Array:
         (block,), tables = blocks, self.ready().tables
         assert tables is not None
         Y_0 = self.starts(blocks)
         drawn = tables.draw(stream(self.seed, Role.W, block), Y_0, tick)
-        return integrals.from_gridfree(drawn, self.model, Y_0, self.horizons, self.seed, block)
+        return integrals.from_gridfree(
+            drawn, self.model, Y_0, self.horizons, self.seed, block, controls
+        )
 
-    def seconds(self, prices: bool) -> float:
-        return 80e-9 * (self.steps + len(self.horizons))
+    def seconds(self, prices: bool, controls: bool = False) -> float:
+        return 80e-9 * (self.steps + len(self.horizons) * (2 if controls else 1))

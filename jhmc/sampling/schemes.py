@@ -30,13 +30,15 @@ class Recipe(NamedTuple):
     constants: tuple[float, ...]
     variates: tuple[Variate, ...]  # the first is the normal that drives Y
     log_return: Callable[[Real, Real, Real, Real, Real, Any], Real]
-    return_constants: tuple[float, ...]
+    return_constants: LeftPoint | BothEnds
 
 
 class Scheme(NamedTuple):
     recipe: Callable[[Model, float], Recipe]
     refusal: Callable[[Model, float], str | None] = lambda m, h: None  # why it is not valid here
-    has_dw: bool = True  # whether the first variate is ΔW/√h
+    # Whether the first variate is ΔW/√h. If it is not, the step must have the exact `Moments`,
+    # since the control variates then rest on those.
+    has_dw: bool = True
 
 
 class Implicit(NamedTuple):
@@ -117,12 +119,18 @@ def chi2_low(y: Real, root: Real, drawn: Real, c: Chi2) -> Move:
     The usual recipe adds twice a Poisson number of mean λ/2 to the degrees of freedom. Here E is
     that Poisson process's first arrival, and the arrivals after it make a χ²(2, λ − 2E).
     """
-    z, other_z, arrival = drawn[0], drawn[1], drawn[2]
     gamma = drawn[3] * exp(-c.per_feller * drawn[4])  # quicker than a shape under 1
-    left = c.decay * y - c.twice_s * arrival
-    a, b = c.root_s * z + np.sqrt(np.maximum(left, 0.0)), c.root_s * other_z
-    y_next = np.maximum(c.twice_s * gamma + (left > 0) * (a * a + b * b), LEAST_Y)
+    remains = chi2_of_no_freedom(c.decay * y, c.root_s, c.twice_s, drawn)
+    y_next = np.maximum(c.twice_s * gamma + remains, LEAST_Y)
     return y_next, np.sqrt(y_next)
+
+
+def chi2_of_no_freedom(mean: Real, root_s: Real, twice_s: Real, drawn: Real) -> Real:
+    """s·χ²(0, mean/s), from the normals Z and Z′ and the exponential E."""
+    z, other_z, arrival = drawn[0], drawn[1], drawn[2]
+    left = mean - twice_s * arrival
+    a, b = root_s * z + np.sqrt(np.maximum(left, 0.0)), root_s * other_z
+    return (left > 0) * (a * a + b * b)
 
 
 def _chi2(m: Model, h: float) -> Recipe:
@@ -150,6 +158,12 @@ class Moments(NamedTuple):
     least: float
     slope: float
 
+    @classmethod
+    def of(cls, m: Model, h: float) -> "Moments":
+        decay, gone = math.exp(-m.kappa * h), -math.expm1(-m.kappa * h)
+        spread = m.sigma**2 * gone / m.kappa
+        return cls(m.theta * gone, decay, spread * m.theta * gone / 2, spread * decay)
+
 
 def qe(y: Real, root: Real, drawn: Real, c: Moments) -> Move:
     """Andersen's scheme, which matches both moments: by a squared normal up to ψ = 3/2.
@@ -168,11 +182,8 @@ def qe(y: Real, root: Real, drawn: Real, c: Moments) -> Move:
 
 
 def _qe(m: Model, h: float) -> Recipe:
-    decay, gone = math.exp(-m.kappa * h), -math.expm1(-m.kappa * h)
-    spread = m.sigma**2 * gone / m.kappa
-    c = Moments(m.theta * gone, decay, spread * m.theta * gone / 2, spread * decay)
     variates = _Z, Variate(Role.UNIFORM, "random"), _E
-    return Recipe(qe, c, variates, both_ends, BothEnds.trapezoid(m, h))
+    return Recipe(qe, Moments.of(m, h), variates, both_ends, BothEnds.trapezoid(m, h))
 
 
 SCHEMES = {

@@ -23,6 +23,9 @@ class Role(IntEnum):
     UNIFORM = 8
     OTHER_NORMAL = 9
     SMALL_JUMPS = 10  # the Brownian part of L
+    VARIANCE_JUMPS = 11
+    PAST_JUMPS = 12  # what the variance's jumps add to a stationary Y_0
+    OBSERVER = 13  # for a user's observer; keyed by the path
 
 
 class Variate(NamedTuple):

@@ -17,6 +17,10 @@ def substeps(scheme: str, model: Model, every: float) -> int:
 
 
 def _for_the_area(m: Model, every: float) -> int:
+    return 1 + math.ceil(_steps_needed(m, every))
+
+
+def _steps_needed(m: Model, every: float) -> float:
     """A price step knows ∫Y only from the step's ends.
 
     The numbers are about the least that pass benchmarks/schemes.py and benchmarks/substeps.py.
@@ -24,7 +28,7 @@ def _for_the_area(m: Model, every: float) -> int:
     bends = 8 * max(m.kappa, m.sigma / 2) * every
     # Near 0, Y moves by its own size in any step. Below F = 0.01 it is there nearly all the time.
     dips = 6.5 * math.sqrt(m.kappa * every) / max(m.feller_ratio, 0.01) ** 0.75
-    return 1 + math.ceil(bends + dips)
+    return bends + dips
 
 
 def _for_the_trapezoid(m: Model, every: float) -> int:
@@ -32,3 +36,10 @@ def _for_the_trapezoid(m: Model, every: float) -> int:
     y0 = m.theta if isinstance(m.y0, str) else m.y0
     lever = abs(m.rho * (y0 - m.theta)) / m.sigma * math.sqrt(m.kappa / max(y0, m.theta))
     return int(m.kappa * every * math.sqrt(lever / 12 / 0.002))
+
+
+def exact_enough(model: Model, every: float, dt: float) -> bool:
+    """Whether rows of `chi2` with that step are as good as those that the default step gives."""
+    steps = round(every / dt)
+    # The default adds a step for safety, which rows that are very close together do not need.
+    return steps >= _for_the_area(model, every) or _steps_needed(model, every) <= steps / 8

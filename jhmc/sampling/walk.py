@@ -1,59 +1,60 @@
 """A batch of paths that advances over a grid, in either loop."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
 
 import numpy as np
 
-from jhmc.model.jumps import JumpLaw
-from jhmc.model.parameters import Model
 from jhmc.model.statistics import Array
-from jhmc.sampling.jump_slabs import SLAB, slabs
+from jhmc.sampling.grid import Engine, Grid, Tick
+from jhmc.sampling.jump_slabs import SLAB, Listener, slabs
 from jhmc.sampling.loops import batched, compiled
+from jhmc.sampling.loops.body import Body
+from jhmc.sampling.loops.martingale_terms import MartingaleTally, Weights, own_normal, standardised
 from jhmc.sampling.loops.terms import BLOCK, Tally
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.sampling.streams import Role, Variate, starts, stream
+from jhmc.sampling.streams import Role, Variate
 
-Engine = Literal["numpy", "numba"]
-Tick = Callable[[], None]  # called often; it raises to abandon the work
+__all__ = ["BATCH", "Engine", "Grid", "Tick", "Walk"]
 
 BATCH = {"numpy": 50 * BLOCK, "numba": BLOCK}  # the paths that each loop takes at a time
 _DRAWS_AHEAD = 128_000  # of each variate: enough to hide the calls, few enough to stay in cache
 
 _B = Variate(Role.B, "standard_normal")
 _SMALL_JUMPS = Variate(Role.SMALL_JUMPS, "standard_normal")
-_NOTHING = np.empty((0, 0, 0))
-
-
-@dataclass(frozen=True)
-class Grid:
-    """All that decides the paths on a grid, and the loop that makes them."""
-
-    model: Model
-    jumps: JumpLaw | None
-    scheme: str
-    dt: float
-    seed: int
-    engine: Engine = "numpy"
-
-    def steps(self, T: float) -> int:
-        return round(T / self.dt)
 
 
 class Walk:
-    """The paths of `blocks`, or the first `width` of them, with the sums of a tally."""
+    """The paths of `blocks`, or the first `width` of them, with the sums of a tally.
+
+    `values` has a column for each path. Its rows are Y, the tally's sums, and those of `controls`.
+    The `listeners` hear of every jump, and `Y_0` overrides the model's start.
+    """
 
     def __init__(
-        self, grid: Grid, blocks: range, tally: Tally, tick: Tick, width: int | None = None
+        self,
+        grid: Grid,
+        blocks: range,
+        tally: Tally,
+        tick: Tick,
+        *,
+        width: int | None = None,
+        controls: MartingaleTally | None = None,
+        listeners: Sequence[Listener] = (),
+        Y_0: Array | None = None,
     ) -> None:
         engine = compiled if grid.engine == "numba" else batched
-        paths, seed = len(blocks) * BLOCK, grid.seed
+        paths, seed, scheme = len(blocks) * BLOCK, grid.seed, SCHEMES[grid.scheme]
         self.grid, self._tick, self._width, self._done = grid, tick, width or paths, 0
-        self._recipe = recipe = SCHEMES[grid.scheme].recipe(grid.model, grid.dt)
-        self._loop = engine.loop(recipe, tally)
+        self.recipe = recipe = scheme.recipe(grid.model, grid.dt)
+        self._weights = Weights.of(grid.model, grid.dt)
+        innovation = own_normal if scheme.has_dw else standardised
+        leaps = tally.prices and grid.variance_jumps is not None
+        self._loop = engine.loop(
+            Body(recipe.step, recipe.log_return, tally, innovation, controls, leaps)
+        )
 
         variates = (*recipe.variates, _B) if tally.prices else recipe.variates
+        assert len(variates) <= 6, "lengthen `compiled.column`"
         self._sources = [engine.source(variate, seed, blocks) for variate in variates]
         self._draws = np.empty((len(variates), max(_DRAWS_AHEAD // paths, 1), paths))
 
@@ -61,24 +62,41 @@ class Walk:
         self._slabs = None
         if grid.jumps and tally.prices:
             self._slabs = slabs(
-                grid.jumps,
-                grid.dt,
+                grid,
+                blocks,
                 tally.jump_layers,
-                [stream(seed, Role.JUMPS, block) for block in blocks],
                 lambda: engine.source(_SMALL_JUMPS, seed, blocks),
+                listeners,
                 tick,
             )
 
-        self.Y_0 = starts(grid.model, seed, blocks, BLOCK)
-        self._state = np.zeros((2 + tally.sums, paths))
+        self.Y_0 = grid.starts(blocks) if Y_0 is None else Y_0
+        self._state = np.zeros((2 + tally.sums + (controls.sums if controls else 0), paths))
         self._state[0], self._state[1] = np.sqrt(self.Y_0), self.Y_0
-        self.values = self._state[1:]  # Y, and then the sums
+        self.values = self._state[1:]
+        self._seen: Array = np.empty((0, 0, 0))
+        self._seen_rows, self._every = np.empty(0, np.intp), 2**62
 
-    def advance_to(self, end: int, seen: Array = _NOTHING, every: int | None = None) -> None:
-        """Walk on to step `end`. After `every` steps, the first rows of `values` go into `seen`.
+    def watch(self, rows: Sequence[int], paths: int, every: int, steps: int) -> Array:
+        """An array (rows, paths, times) of those rows of `values`, now and `every` so many steps.
 
-        Its shape is (rows, paths, times), and its paths are the last of those that move.
+        It is filled as the walk goes on. Its paths are the last of those that move.
         """
+        self._seen = np.empty((len(rows), paths, steps // every + 1))
+        self._seen_rows, self._every = np.array(rows, np.intp) + 1, every
+        self._seen[:, :, 0] = self._state[self._seen_rows, self._width - paths : self._width]
+        return self._seen
+
+    def at_horizons(self, horizons: Sequence[float]) -> Array:
+        """Walk on, and give `values` at each horizon, with the shape (horizons, rows, paths)."""
+        out = np.empty((len(horizons), *self.values.shape))
+        for row, T in zip(out, horizons, strict=True):
+            self.advance_to(self.grid.steps(T))
+            row[:] = self.values
+        return out
+
+    def advance_to(self, end: int) -> None:
+        """Walk on to step `end`."""
         while (start := self._done) < end:
             self._tick()
             stop = min(end, start + self._draws.shape[1])
@@ -89,15 +107,17 @@ class Walk:
             for row, fill in enumerate(self._sources):
                 fill(self._draws[row, : stop - start])
             self._loop(
-                self._recipe.constants,
-                self._recipe.return_constants,
+                self.recipe.constants,
+                self.recipe.return_constants,
+                self._weights,
                 self._state,
                 self._width,
                 self._draws,
                 self._jumps,
                 start,
                 stop,
-                seen,
-                every or end + 1,
+                self._seen,
+                self._seen_rows,
+                self._every,
             )
             self._done = stop

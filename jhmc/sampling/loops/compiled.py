@@ -9,8 +9,9 @@ import numpy as np
 from jhmc.compiling import Function, compiled
 from jhmc.model.statistics import Array
 from jhmc.sampling.loops import batched
-from jhmc.sampling.loops.terms import BLOCK, Tally
-from jhmc.sampling.schemes import Recipe
+from jhmc.sampling.loops.body import Body, after_jumps
+from jhmc.sampling.loops.martingale_terms import OF_Y
+from jhmc.sampling.loops.terms import BLOCK
 from jhmc.sampling.streams import Variate, stream
 
 _CHECKED_DRAWS = 30_000  # they reach the normal's tail, its rarest branch, 8 times
@@ -21,6 +22,15 @@ def source(variate: Variate, seed: int, blocks: range) -> Callable[[Array], None
     if not matches_numpy(variate):
         return batched.source(variate, seed, blocks)
     return _inline(variate, stream(seed, variate.role, block))
+
+
+def draw(variate: Variate, seed: int, key: int, size: int) -> Array:
+    """The first draws of one stream, as numpy gives them."""
+    rng = stream(seed, variate.role, key)
+    if not matches_numpy(variate):
+        return getattr(rng, variate.law)(*variate.arguments, size=size)
+    _inline(variate, rng)(out := np.empty((1, size)))
+    return out[0]
 
 
 @cache
@@ -41,13 +51,8 @@ def _inline(variate: Variate, rng: np.random.Generator) -> Callable[[Array], Non
     return partial(variates.filler(variate.law, *variate.arguments), words, variate.arguments)
 
 
-def loop(recipe: Recipe, tally: Tally) -> Function:
-    assert len(recipe.variates) <= 5, "lengthen `column`"
-    return _kernel(recipe.step, recipe.log_return, tally)
-
-
 def column(a: Any, i: int, p: int) -> tuple[float, ...]:
-    """a[:, i, p], padded with its last entry. A view would stop the loop vectorising."""
+    """a[:, i, p], of at most six entries, padded with its last. A view would not vectorise."""
     last = len(a) - 1
     return (
         a[0, i, p],
@@ -60,12 +65,17 @@ def column(a: Any, i: int, p: int) -> tuple[float, ...]:
 
 
 @cache
-def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
-    terms, count, prices = tally.terms, tally.sums, tally.prices
+def loop(body: Body) -> Function:
+    # The compiler takes all of these as constants, and drops the branches that they rule out.
+    step, log_return, innovation = body.step, body.log_return, body.innovation
+    terms, sums, prices = body.tally.terms, body.tally.sums, body.tally.prices
+    variance_jumps, controlled = body.variance_jumps, body.controls is not None
+    control_terms, control_sums = body.controls or OF_Y
 
     def steps(
         c: Any,
         d: Any,
+        k: Any,
         state: Any,
         width: int,
         draws: Any,
@@ -73,6 +83,7 @@ def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
         start: int,
         stop: int,
         seen: Any,
+        seen_rows: Any,
         every: int,
     ) -> None:
         # Rows at a known distance cannot overlap, which lets the compiler vectorise over paths.
@@ -84,20 +95,26 @@ def _kernel(step: Function, log_return: Function, tally: Tally) -> Function:
             for p in range(width):
                 root, y = s[p], s[BLOCK + p]
                 drawn, jumped = column(draws, ahead, p), column(jumps, within, p)
+                z, b = drawn[0], drawn[-1]
                 y_next, root_next = step(y, root, drawn, c)
-                x = 0.0
-                if prices:
-                    x = log_return(y, root, y_next, drawn[0], drawn[-1], d) + jumped[0]
-                added = terms(y, root, y_next, drawn[0], x, jumped)
+                x = log_return(y, root, y_next, z, b, d) + jumped[0] if prices else 0.0
+                added = terms(y, root, y_next, z, x, jumped)
+                for row in range(sums):
+                    s[(2 + row) * BLOCK + p] += added[row]
+                if controlled:
+                    more = control_terms(root, innovation(y, y_next, z, k), b, k)
+                    for row in range(control_sums):
+                        s[(2 + sums + row) * BLOCK + p] += more[row]
+                if variance_jumps:
+                    y_next, root_next = after_jumps(y_next, jumped[-1])
                 s[p], s[BLOCK + p] = root_next, y_next
-                for row in range(count):
-                    s[(row + 2) * BLOCK + p] += added[row]
             if i + 1 == due * every:
                 first = width - seen.shape[1]
                 for row in range(seen.shape[0]):
                     for p in range(seen.shape[1]):
-                        seen[row, p, due] = state[row + 1, first + p]
+                        seen[row, p, due] = state[seen_rows[row], first + p]
                 due += 1
 
-    variant = f"{step.__name__}_{log_return.__name__}_{terms.__name__}"
-    return compiled(steps, [step, log_return, terms, column], variant)
+    parts = [step, log_return, terms, innovation, control_terms]
+    variant = "_".join([*(f.__name__ for f in parts), f"{controlled:d}{variance_jumps:d}"])
+    return compiled(steps, [*parts, after_jumps, column], variant)

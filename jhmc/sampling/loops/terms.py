@@ -42,14 +42,16 @@ def five_terms(y: Real, y_next: Real, gain: Real) -> Terms:
 
 
 def log_price(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
-    return (x,)
+    """The log return, and the two ends of Y, whose sums give the integrated variance."""
+    return x, y, y_next
 
 
 def whole_path(y: Real, root: Real, y_next: Real, z: Real, x: Real, jumps: Real) -> Terms:
-    return x, jumps[1], jumps[2]
+    """Those of `log_price`, and then ΔL and ΣJ."""
+    return x, y, y_next, jumps[1], jumps[2]
 
 
 BROWNIAN = Tally(brownian, sums=5, jump_layers=0)
 PRICES = Tally(prices, sums=5, jump_layers=2)
-LOG_PRICE = Tally(log_price, sums=1, jump_layers=1)
-WHOLE_PATH = Tally(whole_path, sums=3, jump_layers=3)
+LOG_PRICE = Tally(log_price, sums=3, jump_layers=1)
+WHOLE_PATH = Tally(whole_path, sums=5, jump_layers=3)

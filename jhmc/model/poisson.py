@@ -1,0 +1,50 @@
+"""Checking that a user's jump law is that of a Poisson process, as the simulator assumes.
+
+The simulator asks a law for the jumps of many paths and steps at once, and scatters them uniformly.
+That gives each path the law's own jumps only if their number is Poisson.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from jhmc.model.statistics import Array
+
+_DRAWS = 400  # at each duration
+_MEAN_COUNTS = (3.0, 100.0)  # of jumps in a draw, which set the two durations
+_LIMIT = 6.0  # standard errors; a Poisson process passes with probability over 1 − 1e-6
+
+_WHY = (
+    "Jumps must arrive as a Poisson process, since jhmc draws those of many paths at once and "
+    "scatters them over the steps. Draw their number with rng.poisson(rate * duration), or "
+    "subclass CompoundPoisson. For jumps at set times, add them in an observer of your own"
+)
+
+
+class Law(Protocol):
+    def draw(self, rng: np.random.Generator, duration: float) -> Array: ...
+    def rate(self) -> float: ...
+
+
+def why_not_poisson(law: Law) -> str | None:
+    """What is wrong with the numbers of jumps that `law` draws, or None. It never varies."""
+    name, rng = type(law).__name__, np.random.default_rng(0)
+    durations = [count / (law.rate() or 1.0) for count in _MEAN_COUNTS]
+    totals = []
+    for duration in durations:
+        counts = np.array([np.size(law.draw(rng, duration)) for _ in range(_DRAWS)])
+        mean, variance = counts.mean(), counts.var(ddof=1)
+        totals.append(int(counts.sum()))
+        # Given their sum, Poisson counts have a variance over mean of 1, with this standard error.
+        # It is nearly normal only if there are enough jumps.
+        if mean >= 0.5 and abs(variance / mean - 1) > _LIMIT * math.sqrt(2 / (_DRAWS - 1)):
+            return (
+                f"in a time of {duration:.3g}, {name}.draw gives a number of jumps with the mean "
+                f"{mean:.3g} and the variance {variance:.3g}, which should be equal. {_WHY}"
+            )
+    # Given the sum of both totals, the first is binomial.
+    share, both = durations[0] / sum(durations), sum(totals)
+    if abs(totals[0] - share * both) > _LIMIT * (1 + math.sqrt(both * share * (1 - share))):
+        return f"the number of jumps from {name}.draw is not in proportion to `duration`. {_WHY}"
+    return None

@@ -1,0 +1,72 @@
+"""Sums over each path's jumps, by horizon or by row. They listen as the jumps are drawn."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jhmc.model.statistics import Array
+from jhmc.sampling.jump_slabs import SLAB, Arrivals
+
+OfEachJump = Callable[[Arrivals], Any]
+
+
+def one(jumps: Arrivals) -> float:
+    return 1.0
+
+
+def drawn(jumps: Arrivals) -> Array:
+    return jumps.drawn
+
+
+def drawn_squared(jumps: Arrivals) -> Array:
+    return jumps.drawn * jumps.drawn
+
+
+def size(jumps: Arrivals) -> Array:
+    return jumps.sizes
+
+
+def leap(jumps: Arrivals) -> Array | float:
+    return jumps.leaps.size if jumps.leaps else 0.0
+
+
+def leap_area(jumps: Arrivals) -> Array | float:
+    return jumps.leaps.area if jumps.leaps else 0.0
+
+
+class ByHorizon:
+    """For each of some functions of a jump, its sum over each path up to each of the last steps."""
+
+    def __init__(self, terms: Sequence[OfEachJump], ends: Sequence[int], paths: int) -> None:
+        self._terms, self._ends = terms, np.array(ends)
+        self._sums = np.zeros((len(terms), len(ends) + 1, paths))  # a slab may pass the last end
+
+    def __call__(self, jumps: Arrivals) -> None:
+        edges = jumps.first_step, jumps.first_step + SLAB - 1
+        stretch, last = self._ends.searchsorted(edges, "right")
+        if stretch != last:
+            stretch = self._ends.searchsorted(jumps.steps, "right")
+        cells = jumps.paths + stretch * self._sums.shape[2]
+        for sums, term in zip(self._sums, self._terms, strict=True):
+            np.add.at(sums.reshape(-1), cells, term(jumps))
+
+    @property
+    def sums(self) -> Array:
+        """With the shape (terms, horizons, paths)."""
+        return self._sums[:, :-1].cumsum(axis=1)
+
+
+class ByRow:
+    """A function of a jump, summed between one row and the next, for the `wanted` paths."""
+
+    def __init__(self, term: OfEachJump, wanted: slice, steps: int, every: int) -> None:
+        self._term, self._first, self._every = term, wanted.start, every
+        self.sums = np.zeros((wanted.stop - wanted.start, steps // every))
+
+    def __call__(self, jumps: Arrivals) -> None:
+        paths, rows = jumps.paths - self._first, jumps.steps // self._every
+        inside = (paths >= 0) & (paths < len(self.sums)) & (rows < self.sums.shape[1])
+        cells = paths * self.sums.shape[1] + rows
+        terms = np.broadcast_to(self._term(jumps), cells.shape)
+        np.add.at(self.sums.reshape(-1), cells[inside], terms[inside])

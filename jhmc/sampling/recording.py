@@ -1,0 +1,99 @@
+"""Drawing paths once, for all the observers and control variates that need them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from jhmc.model.statistics import Array
+from jhmc.sampling import integrals
+from jhmc.sampling.controls import Controls
+from jhmc.sampling.grid import Tick
+from jhmc.sampling.martingales import Columns
+from jhmc.sampling.noise import Noise
+from jhmc.sampling.observers import KeptPath, Observer, grid_of
+from jhmc.sampling.paths import batches_of_paths, observe
+from jhmc.sampling.samplers import Sampler
+from jhmc.sampling.streams import batches
+
+Recorded = tuple[range, Any]  # some paths, and what was kept of them for the observers' `views`
+
+_TOGETHER = 4000  # paths of statistics in a view; with fewer, numpy's own overhead shows
+
+
+def record(
+    sampler: Sampler,
+    paths: range,
+    observers: Sequence[Observer],
+    tick: Tick,
+    controls: Sequence[Controls] = (),
+) -> Iterator[Recorded]:
+    """Pieces that cover `paths`, in order. They may reach beyond it, to whole blocks.
+
+    All the observers, and those of `controls`, have an equal `recording`. The controls are complete
+    once the last piece has come, and are the same with any `observers` or with none.
+    """
+    first = observers[0] if observers else controls[0].observer
+    if first.gives == "series":
+        return _series(sampler, paths, observers, tick, controls)
+    return _statistics(sampler, paths, first, tick, controls)
+
+
+def _statistics(
+    sampler: Sampler, paths: range, observer: Observer, tick: Tick, controls: Sequence[Controls]
+) -> Iterator[Recorded]:
+    def draw(blocks: range) -> Array:
+        own = range(blocks.start * sampler.block, blocks.stop * sampler.block)
+        columns: Columns | None = {} if controls else None
+        if observer.sees_prices:
+            drawn = integrals.from_prices(grid_of(sampler), sampler.horizons, blocks, tick, columns)
+        else:
+            drawn = sampler.integrals(blocks, tick, columns)
+        if observer.noise:
+            _add_noise(drawn, sampler, own, observer.noise, tick)
+        for collector in controls:
+            collector.add(own, columns or {})
+        return drawn
+
+    for blocks, _ in batches(paths, sampler.block, max(sampler.batch, _TOGETHER)):
+        covered = range(blocks.start * sampler.block, blocks.stop * sampler.block)
+        with np.errstate(all="ignore"):  # a failure shows in the path's status
+            drawn = [draw(some) for some, _ in batches(covered, sampler.block, sampler.batch)]
+        yield covered, (np.concatenate(drawn, axis=-1), sampler.starts(blocks))
+
+
+def _add_noise(drawn: Array, sampler: Sampler, paths: range, sd: float, tick: Tick) -> None:
+    """Noise is keyed to its path, so I4 and I5 are summed again, one whole path at a time."""
+    grid, horizons = grid_of(sampler), sampler.horizons
+    ends = [grid.steps(T) - 1 for T in horizons]
+    whole = observe(grid, horizons[-1], grid.dt, paths, ("Y", "log_S", "L"), tick)
+    for p, path in enumerate(whole):
+        log_price = Noise(sd, grid.dt).of_path(grid, horizons[-1], paths[p]) + path["log_S"]
+        gains = np.expm1(np.diff(log_price)) - np.diff(path["L"])
+        drawn[:, 4, p] = gains.cumsum()[ends]
+        drawn[:, 5, p] = (gains / path["Y"][:-1]).cumsum()[ends]
+
+
+def _series(
+    sampler: Sampler,
+    paths: range,
+    observers: Sequence[Observer],
+    tick: Tick,
+    controls: Sequence[Controls],
+) -> Iterator[Recorded]:
+    grid, controlled = grid_of(sampler), [collector.observer for collector in controls]
+    every = grid.dt * math.gcd(*(grid.steps(o.spacing) for o in (*observers, *controlled)))
+    series = ["Y", "log_S"] if observers else []
+    if any(observer.needs_truth for observer in observers):
+        series += ["jumps"] if grid.jumps else []
+        series += ["variance_jumps"] if grid.variance_jumps else []
+    spacings = [observer.spacing for observer in controlled]
+    for batch in batches_of_paths(
+        grid, sampler.horizons, every, paths, series, tick, controls_for=spacings
+    ):
+        for collector in controls:
+            collector.add(batch.paths, batch.controls[collector.observer.spacing])
+        for path in batch.paths if observers else ():
+            yield range(path, path + 1), KeptPath(batch, path - batch.paths.start, {})
+        del batch
