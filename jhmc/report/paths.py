@@ -7,7 +7,7 @@ import numpy as np
 
 from jhmc.errors import InputError
 from jhmc.files import Inputs, check_output, replacing
-from jhmc.model.sample_path import PATH_COLUMNS, SamplePath
+from jhmc.model.sample_path import SamplePath
 from jhmc.report.records import csv_line, csv_rows
 
 _ROWS_AT_ONCE = 50_000
@@ -30,9 +30,27 @@ def write_paths(
     overwrite: bool = False,
     inputs: Inputs = (),
 ) -> Path:
-    """Write what `sample_paths` gives, in the format that the suffix of `out` names.
+    """Write sample paths as a CSV file, or draw them.
 
-    A file that jhmc did not write needs `overwrite`. A file among `inputs` is never replaced.
+    The CSV file has a row for each path and time. Its columns are `path` and the arrays of a
+    `SamplePath`, and `estimate` reads it as it is.
+
+    Args:
+        paths: What `sample_paths` gives.
+        out: The file, whose suffix names the format: .csv, .png, .pdf or .svg.
+        overwrite: Replace a file that jhmc did not write.
+        inputs: Files that are never replaced, such as the config.
+
+    Returns:
+        The file that was written.
+
+    Raises:
+        InputError: If the suffix is unknown, or the file may not be replaced.
+
+    Example:
+        >>> paths = jhmc.sample_paths("market", 2, overrides={"horizons": 1})
+        >>> jhmc.write_paths(paths, "paths.csv").read_text().splitlines()[0]
+        'path,t,Y,log_S,L,jump'
     """
     _check_suffix(out := Path(out))
     if out.suffix.lower() != ".csv":
@@ -40,10 +58,15 @@ def write_paths(
         from jhmc.report.figures.style import save
 
         return save(draw_paths(paths), out, overwrite, inputs)
+    names = SamplePath._fields
+    if all(path.variance_jump is None for path in paths):
+        names = names[:-1]
     with replacing(out, overwrite, inputs) as temporary, temporary.open("wb") as file:
-        file.write(csv_line(PATH_COLUMNS).encode())
+        file.write(csv_line(["path", *names]).encode())
         for index, path in enumerate(paths):
+            columns = [np.zeros_like(path.t) if x is None else x for x in path[: len(names)]]
             for first in range(0, path.t.size, _ROWS_AT_ONCE):
-                rows = csv_rows(np.column_stack([x[first : first + _ROWS_AT_ONCE] for x in path]))
+                some = slice(first, first + _ROWS_AT_ONCE)
+                rows = csv_rows(np.column_stack([column[some] for column in columns]))
                 file.write(b"%d," % index + (b"\n%d," % index).join(rows) + b"\n")
     return out
