@@ -17,7 +17,7 @@ class SamplePath(NamedTuple):
         log_S: The log price, with the method's noise if it has any.
         L: The Lévy process that drives the price's jumps.
         jump: The sum of the log price's jumps since the row before.
-        variance_jump: Likewise for the variance's jumps, or None where the model has none.
+        Y_jump: Likewise for the variance's jumps, or None where the model has none.
     """
 
     t: Array
@@ -25,7 +25,7 @@ class SamplePath(NamedTuple):
     log_S: Array
     L: Array
     jump: Array
-    variance_jump: Array | None = None
+    Y_jump: Array | None = None
 
 
 # How every CSV file of `jhmc paths` begins, and so how `jhmc estimate` knows one.

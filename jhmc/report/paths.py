@@ -59,7 +59,7 @@ def write_paths(
 
         return save(draw_paths(paths), out, overwrite, inputs)
     names = SamplePath._fields
-    if all(path.variance_jump is None for path in paths):
+    if all(path.Y_jump is None for path in paths):
         names = names[:-1]
     with replacing(out, overwrite, inputs) as temporary, temporary.open("wb") as file:
         file.write(csv_line(["path", *names]).encode())
