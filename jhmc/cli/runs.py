@@ -59,9 +59,9 @@ def simulate(
     options: dict[str, Any] = {"workers": workers, "engine": engine, "overwrite": overwrite}
     options |= {"overrides": overrides or (), "redo": redo or ()}
     if dry_run:
-        from jhmc.runner import preview
+        from jhmc.runner.dry_run import dry_run as preview
 
-        print(preview.dry_run(config, out, **options))
+        print(preview(config, out, **options))
         return
     with progress_bar() as progress:
         from jhmc.report.outputs import write_outputs

@@ -1,6 +1,6 @@
 """A job: one method in one cell, as a sampler, an observer and an estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from jhmc.config.functions import Functions
@@ -9,14 +9,20 @@ from jhmc.config.setting import Setting
 from jhmc.errors import InputError
 from jhmc.estimators.contract import Estimator
 from jhmc.estimators.observer import ObserverFunction
+from jhmc.estimators.outputs import needs_path
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Model
-from jhmc.sampling.observers import Observer
+from jhmc.sampling.grid import Grid
+from jhmc.sampling.observers import Observer, UsersObserver
 from jhmc.sampling.samplers import Continuous, OnGrid, Sampler
-from jhmc.sampling.walk import Grid
+
+
+def _no_estimates(x: object, known: object) -> dict[str, float]:
+    return {}
+
 
 # It stands where an estimator would, in the job that holds control variates. It is never called.
-_CONTROLS = Estimator("(controls)", dict, seconds=lambda rows: 0.0, holds_gil=False)
+_CONTROLS = Estimator("(controls)", _no_estimates)
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,10 @@ class Job:
 
     @cached_property
     def observer(self) -> Observer:
-        return self.method.observer
+        if self.observer_function:
+            function = self.observer_function.bound(self.method.observer_options)
+            return UsersObserver(self.method.every, function=function)
+        return replace(self.method.observer, truth=needs_path(self.estimator))
 
     @property
     def holds_controls(self) -> bool:
@@ -65,7 +74,7 @@ class Job:
 
     def without_grid(self) -> "Job | None":
         """The grid-free job that shows what this one's grid does, if there can be one."""
-        if (method := self.method.without_grid()) is None:
+        if self.holds_controls or (method := self.method.without_grid()) is None:
             return None
         job = Job(self.model, None, self.horizons, method, self.seed, self.estimator)
         try:

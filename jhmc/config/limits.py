@@ -6,14 +6,20 @@ from jhmc.config.yaml_file import Key
 from jhmc.errors import InputError
 from jhmc.model.fields import KeyProblem
 from jhmc.model.jumps import JumpLaw
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.observers import OBSERVERS
 from jhmc.sampling.samplers import OnGrid
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.sampling.walk import Grid
 
 MAX_STEPS = 10**8  # in a path
 MAX_JUMPS_PER_STEP = 1000
 MAX_FELLER_RATIO = 1e9
+
+_NO_VARIANCE_JUMPS = (
+    "{} gives the MLE's statistics, which assume that Y is continuous, but `jumps.variance_mean` "
+    "makes it jump. Take `observe: data`, `observe: price_only` or an observer of your own, "
+    "with an `every` such as 1/252"
+)
 
 
 def check_job(job: Job, jumps: JumpLaw | None, name: str) -> None:
@@ -25,6 +31,8 @@ def check_job(job: Job, jumps: JumpLaw | None, name: str) -> None:
     if method.assumed and not estimator.uses_known:
         why = f"{estimator.name} estimates σ and ρ itself, and assumes neither; remove this key"
         raise KeyProblem((*here, "assume"), why)
+    if jumps and jumps.moves_variance and job.observer.gives == "statistics":
+        raise KeyProblem((*here, "observe"), _NO_VARIANCE_JUMPS.format(method.observe))
     if refusal := job.observer.refusal(job.model):
         raise KeyProblem(("model", "sigma"), refusal)
     if job.model.feller_ratio > MAX_FELLER_RATIO:
@@ -41,7 +49,13 @@ def check_job(job: Job, jumps: JumpLaw | None, name: str) -> None:
         check_grid(job.sampler.grid, job.horizons, method.every, here)
     if method.every:
         _check_fit((*here, "every"), method.every, "T", job.horizons[0], estimator.least_steps)
-    elif method.noise and steps > MAX_OBSERVATIONS:
+    if method.every and method.noise_every:
+        key = (*here, "noise_every")
+        _check_fit(key, method.noise_every, "every", method.every, least=1)
+        if job.horizons[-1] / method.noise_every > MAX_OBSERVATIONS + 0.5:
+            many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
+            raise KeyProblem(key, f"{many}. Take a longer time")
+    if not method.every and method.noise and steps > MAX_OBSERVATIONS:
         many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
         raise KeyProblem((*here, "dt"), f"{many}. Take a longer step")
     try:
@@ -64,6 +78,8 @@ def check_grid(grid: Grid, horizons: tuple[float, ...], every: float | None, her
             raise KeyProblem((*here, "every"), f"{many}. Observe less often")
     for T in horizons:
         _check_fit((*here, "every" if every else "dt"), every or grid.dt, "T", T, 1 if every else 2)
+    if grid.jumps and (why := grid.jumps.refusal()):
+        raise KeyProblem("jumps", why)
     if grid.jumps and (n := grid.jumps.rate() * grid.dt) > MAX_JUMPS_PER_STEP:
         raise KeyProblem(
             ("jumps",),

@@ -17,6 +17,7 @@ from jhmc.config.keys import Raw, overridden, read_sweep, split, with_value
 from jhmc.config.limits import check_job
 from jhmc.config.setting import DEFAULT_METHODS, Setting
 from jhmc.config.shipped import find_config
+from jhmc.config.steps import STEP_KEYS
 from jhmc.config.study import Cell, Study, as_value
 from jhmc.config.yaml_file import read_file, read_yaml
 from jhmc.errors import InputError
@@ -83,7 +84,12 @@ def _cell(raw: Raw, swept: dict[str, Any], functions: Functions | None) -> Cell:
                 methods[name] = functions.with_options_read(method)
             check_job(Job.of(setting, methods[name], functions), setting.jumps, name)
         setting = setting.model_copy(update={"methods": methods})
-    return Cell({key: as_value(value) for key, value in swept.items()}, setting)
+    values = {key: as_value(value) for key, value in swept.items()}
+    defaults = {
+        name: [key for key in STEP_KEYS if keys.get(key) is None]
+        for name, keys in raw["methods"].items()
+    }
+    return Cell(values, setting, defaults=defaults)
 
 
 def _find_observers(methods: Any, functions: Functions) -> None:

@@ -10,13 +10,15 @@ from jhmc.estimators.contract import Setup
 from jhmc.model.fields import Block, KeyProblem, Number, Whole
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Known, Model, Scale
-from jhmc.sampling.observers import OBSERVERS, Observer
+from jhmc.sampling.observers import OBSERVERS, Observer, UsersObserver
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.sampling.substeps import substeps
+from jhmc.sampling.substeps import exact_enough
 
 GRIDFREE = "gridfree"
 EXACT = "chi2"
 MAX_PATHS = 10**9
+
+_ALSO = {"every": ", or an observer of your own", "noise": "; your own observer adds its own"}
 
 Paths = Annotated[Whole, Field(ge=1, le=MAX_PATHS)]
 
@@ -37,6 +39,7 @@ class Method(Block):
     i3: Literal["ito", "sum"] | None = None
     steps: Annotated[Whole, Field(ge=1)] | None = None
     noise: Annotated[Number, Field(ge=0, le=10)] | None = None
+    noise_every: Scale | None = None
     estimator: str
     options: dict[str, JsonValue] | None = None
     assume: Assumed | None = None
@@ -84,7 +87,9 @@ class Method(Block):
         for key in ("every", "i3", "noise"):
             if getattr(self, key) is not None and key not in observer.keys:
                 others = [f"`observe: {name}`" for name, o in OBSERVERS.items() if key in o.keys]
-                raise KeyProblem(key, f"is only for {' or '.join(others)}")
+                raise KeyProblem(key, f"is only for {' or '.join(others)}{_ALSO.get(key, '')}")
+        if self.noise_every and not (self.every and "noise" in observer.keys):
+            raise KeyProblem("noise_every", "is only for `observe: data` or `observe: price_only`")
         if "every" in observer.keys and self.every is None:
             raise KeyProblem("every", "missing; give the time between observations, such as 1/252")
         if self.on_grid and self.dt is None and self.every is None:
@@ -95,8 +100,7 @@ class Method(Block):
         """Whether its rows come from a scheme or a step that is worse than the default."""
         if self.every is None or self.dt is None:
             return False
-        enough = round(self.every / self.dt) >= substeps(EXACT, model, self.every)
-        return not (self.scheme == EXACT and enough)
+        return not (self.scheme == EXACT and exact_enough(model, self.every, self.dt))
 
     def shares_paths_with(self, other: "Method") -> bool:
         """Whether the two see the same Y on each path, and the same price if both see one."""
@@ -109,7 +113,7 @@ class Method(Block):
 
     @property
     def observer(self) -> Observer:
-        return _observer_class(self.observe)(self.every, self.i3, self.noise)
+        return _observer_class(self.observe)(self.every, self.i3, self.noise, self.noise_every)
 
     @property
     def assumed(self) -> dict[str, float]:
@@ -133,4 +137,4 @@ class Method(Block):
 
 def _observer_class(name: str) -> type[Observer]:
     """Any other name is of a user's observer, which need not be loaded to read a run."""
-    return OBSERVERS.get(name, OBSERVERS["data"])
+    return OBSERVERS.get(name, UsersObserver)

@@ -1,7 +1,8 @@
-"""The step `dt` of the methods that give only `every`.
+"""The default `dt` and `noise_every` of the methods that have an `every`.
 
 Methods with the same scheme and step see the same path. So those that observe it at different
-spacings get one step that divides them all, as a volatility signature plot needs.
+spacings get one step that divides them all, and one series of noise, as a volatility signature
+plot needs.
 """
 
 import math
@@ -11,6 +12,7 @@ from jhmc.config.method import Method
 from jhmc.model.parameters import Model
 from jhmc.sampling.substeps import substeps
 
+STEP_KEYS = ("dt", "noise_every")
 MAX_OBSERVATIONS = 10**7  # of a path
 # A common grid may have this many times the steps of the methods' own grids together. Daily and
 # weekly rows need about 5; spacings such as 1/252 and 1/365 would need 75.
@@ -18,7 +20,35 @@ _MOST_EXTRA = 20
 
 
 def with_steps(methods: Mapping[str, Method], model: Model, T: float) -> dict[str, Method]:
-    """The methods, each with a `dt` if it has a grid. `T` is the longest horizon."""
+    """The methods with those defaults filled in. `T` is the longest horizon."""
+    methods = _with_dt(methods, model, T)
+    noisy = [m for m in methods.values() if m.noise and m.every and not m.noise_every]
+    for name, method in methods.items():
+        if method in noisy:
+            spacing = _noise_spacing([m for m in noisy if m.shares_paths_with(method)], T)
+            if spacing and spacing != method.every:
+                methods[name] = method.model_copy(update={"noise_every": spacing})
+    return methods
+
+
+def _noise_spacing(methods: list[Method], T: float) -> float | None:
+    """The longest time that divides each one's `every`."""
+    spacings = sorted({method.every for method in methods if method.every})
+    if (ticks := _ticks(spacings, T)) is None:
+        return None
+    return spacings[0] / (ticks // round(T / spacings[0]))
+
+
+def _ticks(spacings: list[float], T: float) -> int | None:
+    """The fewest equal parts of T that hold every spacing's rows, unless they are too many."""
+    rows = [round(T / every) for every in spacings]
+    if not all(math.isclose(n * every, T) for n, every in zip(rows, spacings, strict=True)):
+        return None  # a spacing that does not divide T is refused later, by name
+    ticks = math.lcm(*rows)
+    return ticks if ticks <= MAX_OBSERVATIONS else None
+
+
+def _with_dt(methods: Mapping[str, Method], model: Model, T: float) -> dict[str, Method]:
     spacings: dict[str, set[float]] = {}  # by scheme
     for method in methods.values():
         if method.every and not method.dt:
@@ -43,10 +73,7 @@ def _steps(scheme: str, model: Model, T: float, spacings: list[float]) -> dict[f
 
 
 def _can_share(scheme: str, model: Model, T: float, spacings: list[float]) -> bool:
-    rows = [round(T / every) for every in spacings]
-    if not all(math.isclose(n * every, T) for n, every in zip(rows, spacings, strict=True)):
-        return False  # a spacing that does not divide T is refused later, by name
-    if math.lcm(*rows) > MAX_OBSERVATIONS:
+    if _ticks(spacings, T) is None:
         return False
     own_steps = sum(T / every * substeps(scheme, model, every) for every in spacings)
     return T / _common_step(scheme, model, T, spacings) <= _MOST_EXTRA * own_steps

@@ -20,6 +20,8 @@ class Cell:
     setting: Setting
     # By method, under a target `precision`: the size that met it, or the one that is being drawn.
     sizes: dict[str, int] = field(default_factory=dict)
+    # By method, which of `dt` and `noise_every` the config leaves to jhmc. It is not stored.
+    defaults: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
 
     def paths(self, method: str) -> int:
         """How many paths that method has in this cell, once the run is finished."""
@@ -36,7 +38,9 @@ class Study:
         """With this seed, where the config gives none."""
         if self.cells[0].setting.seed is not None:
             return self
-        cells = (Cell(c.values, c.setting.model_copy(update={"seed": seed})) for c in self.cells)
+        cells = (
+            replace(c, setting=c.setting.model_copy(update={"seed": seed})) for c in self.cells
+        )
         return replace(self, cells=tuple(cells))
 
     def jobs(self, cell: Cell) -> dict[str, Job]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from jhmc.config.job import Job
 from jhmc.runner.outcomes import Outcomes
+from jhmc.sampling.controls import Controls
+from jhmc.sampling.grid import Tick
+from jhmc.sampling.recording import record
 from jhmc.sampling.samplers import Sampler
-from jhmc.sampling.walk import Tick
 from jhmc.store.chunks import Chunk
 
 
@@ -22,25 +24,39 @@ class Drawn(NamedTuple):
 @dataclass(frozen=True)
 class Draw:
     sampler: Sampler
-    jobs: dict[str, Job]  # by key; their observers record the same of a path
+    jobs: dict[str, Job]  # by key; one pass over the paths serves all their observers
     paths: range
     guess: float = 0.0
 
     def __call__(self, tick: Tick) -> Drawn:
         began = time.perf_counter()
-        outcomes = self.outcomes(tick)
+        outcomes, controls = self._draw(tick)
         seconds = time.perf_counter() - began
-        chunks = [own.chunk(key, seconds / len(outcomes)) for key, own in outcomes.items()]
+        each = seconds / len(self.jobs)
+        chunks = [_controls_chunk(key, own, each) for key, own in controls.items()]
+        chunks += [own.chunk(key, each) for key, own in outcomes.items()]
         return Drawn(chunks, seconds, self.guess)
 
-    def outcomes(self, tick: Tick = lambda: None) -> dict[str, Outcomes]:
-        sampler = self.sampler.usable()
-        outcomes = {key: Outcomes(job, self.paths) for key, job in self.jobs.items()}
-        recorder = next(iter(self.jobs.values())).observer
+    def _draw(self, tick: Tick) -> tuple[dict[str, Outcomes], dict[str, Controls]]:
+        sampler, outcomes, controls = self.sampler.usable(), {}, {}
+        for key, job in self.jobs.items():
+            if job.holds_controls:
+                controls[key] = Controls(sampler, job.observer, self.paths)
+            else:
+                outcomes[key] = Outcomes(job, self.paths)
+        observers = [own.job.observer for own in outcomes.values()]
         with np.errstate(all="ignore"):  # a failure shows in the path's status
-            for paths, kept in recorder.record(sampler, self.paths, tick):
+            for paths, kept in record(sampler, self.paths, observers, tick, [*controls.values()]):
                 for own in outcomes.values():
                     for h, view in enumerate(own.job.observer.views(sampler, paths, kept)):
                         tick()
                         own.add(h, paths, view)
-        return outcomes
+        return outcomes, controls
+
+
+def _controls_chunk(key: str, controls: Controls, seconds: float) -> Chunk:
+    rows = zip(*controls.columns.values(), strict=True)
+    horizons = [dict(zip(controls.columns, row, strict=True)) for row in rows]
+    return Chunk.of(
+        key, controls.paths, horizons, {"seconds": seconds, "outputs": np.array([], str)}
+    )

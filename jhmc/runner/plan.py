@@ -16,6 +16,7 @@ from jhmc.errors import InputError, require, unknown
 from jhmc.model.statistics import STATISTICS
 from jhmc.runner.draw import Draw
 from jhmc.runner.trial import try_estimator
+from jhmc.sampling.controls import control_names
 from jhmc.sampling.samplers import Sampler
 from jhmc.store.identity import digest
 
@@ -45,20 +46,26 @@ class Work:
         return next(iter(self.jobs.values()))
 
     @cached_property
+    def estimating(self) -> dict[str, Job]:
+        """Its jobs but for those of control variates."""
+        return {key: job for key, job in self.jobs.items() if not job.holds_controls}
+
+    @cached_property
     def sampler_seconds(self) -> float:
         """For a path. Like all the seconds here, it is a rough guess."""
-        return self.sampler.seconds(self.job.observer.sees_prices)
+        controls = len(self.estimating) < len(self.jobs)
+        return self.sampler.seconds(self.job.observer.sees_prices, controls)
 
     def estimator_seconds(self, key: str) -> float:
         job = self.jobs[key]
         if key in self.timed or not job.estimator.seconds:
             return self.timed.get(key, 0.0)
-        overhead = _CALL_SECONDS * (job.observer.gives == "series")
+        overhead = _CALL_SECONDS if job.observer.gives == "series" else 0.0
         return sum(overhead + job.estimator.seconds(job.observer.rows(T)) for T in job.horizons)
 
     @cached_property
     def seconds_a_path(self) -> float:
-        return self.sampler_seconds + sum(map(self.estimator_seconds, self.jobs))
+        return self.sampler_seconds + sum(map(self.estimator_seconds, self.estimating))
 
     @property
     def seconds(self) -> float:
@@ -68,18 +75,13 @@ class Work:
     def held(self) -> float:
         """The seconds in which threads would only take turns."""
         sampler = self.sampler.entry_seconds + len(self.paths) * self.sampler_seconds
-        holding = (key for key, job in self.jobs.items() if job.estimator.holds_gil)
+        holding = (key for key, job in self.estimating.items() if job.estimator.holds_gil)
         estimators = len(self.paths) * sum(map(self.estimator_seconds, holding))
         return sampler * self.sampler.holds_gil + estimators
 
     @cached_property
     def bytes_a_path(self) -> int:
-        columns = sum(
-            len(STATISTICS) * (job.observer.gives == "statistics")
-            + _OUTPUT_COLUMNS * (not job.estimator.recomputed)
-            for job in self.jobs.values()
-        )
-        return len(self.job.horizons) * (8 * columns + len(self.jobs))
+        return len(self.job.horizons) * sum(map(_bytes_a_horizon, self.jobs.values()))
 
     def draws(self, workers: int) -> Iterator[Draw]:
         """Equal chunks, in a number that `workers` can share evenly."""
@@ -99,6 +101,15 @@ class Work:
         for start in range(paths.start - paths.start % unit, paths.stop, size):
             own = range(max(start, paths.start), min(start + size, paths.stop))
             yield Draw(sampler, self.jobs, own, self.seconds * len(own) / len(paths))
+
+
+def _bytes_a_horizon(job: Job) -> int:
+    if job.holds_controls:
+        return 4 * len(control_names(job.sampler, job.observer))
+    columns = 0 if job.estimator.recomputed else _OUTPUT_COLUMNS
+    if job.observer.gives == "statistics":
+        columns += len(STATISTICS)
+    return 8 * columns + 1  # and the status
 
 
 def group(jobs: Mapping[str, Job], missing: Mapping[str, list[range]]) -> list[Work]:
@@ -122,30 +133,38 @@ def group(jobs: Mapping[str, Job], missing: Mapping[str, list[range]]) -> list[W
 def kind(job: Job) -> str:
     """Equal for jobs that run the same code, so that one of them can stand for all."""
     method = job.method
-    code = method.scheme, method.observe, method.estimator, method.options
-    return digest([*code, job.jumps and job.jumps.law])
+    code = method.scheme, method.observe, method.estimator
+    options = method.options, method.observer_options
+    return digest([*code, *options, job.jumps and job.jumps.law])
 
 
-def with_trials(works: list[Work], every_series: bool = False) -> list[Work]:
-    """Try, and time, each kind of job whose estimator does not say what it costs.
+class Trials:
+    """Tries, and times, each kind of job whose estimator does not say what it costs.
 
     `every_series` times an estimator of series even so, since its cost depends on the model.
     """
-    a_row: dict[str, float] = {}
-    tried = []
-    for work in works:
-        timed = {}
-        for key, job in work.jobs.items():
-            even_so = every_series and job.observer.gives == "series"
-            if job.estimator.recomputed or (job.estimator.seconds and not even_so):
+
+    def __init__(self, every_series: bool = False) -> None:
+        self._every_series = every_series
+        self._seconds_a_row: dict[str, float] = {}  # by kind
+
+    def timed(self, works: list[Work]) -> list[Work]:
+        return [replace(work, timed=dict(self._seconds(work))) for work in works]
+
+    def _seconds(self, work: Work) -> Iterator[tuple[str, float]]:
+        for key, job in work.estimating.items():
+            if not self._needs_trial(job):
                 continue
             rows = sum(map(job.observer.rows, job.horizons))
-            if kind(job) not in a_row:
+            if (own := kind(job)) not in self._seconds_a_row:
                 seconds = try_estimator(job, work.sampler.usable().ready(), work.paths.stop)
-                a_row[kind(job)] = seconds * len(job.horizons) / rows
-            timed[key] = a_row[kind(job)] * rows
-        tried.append(replace(work, timed=timed))
-    return tried
+                self._seconds_a_row[own] = seconds * len(job.horizons) / rows
+            yield key, self._seconds_a_row[own] * rows
+
+    def _needs_trial(self, job: Job) -> bool:
+        if job.observer_function or (self._every_series and job.observer.gives == "series"):
+            return True
+        return not (job.estimator.recomputed or job.estimator.seconds)
 
 
 def check_engine(engine: str) -> None:
@@ -153,23 +172,43 @@ def check_engine(engine: str) -> None:
         raise InputError(unknown("engine", engine, ENGINES))
 
 
-def with_engines(works: list[Work], engine: str, has_numba: bool | None = None) -> list[Work]:
-    """`auto` takes numba where it saves more than its start-up. `has_numba` is a cluster's."""
+def with_engines(
+    works: list[Work],
+    engine: str,
+    has_numba: bool | None = None,
+    expected: list[Work] | None = None,
+) -> list[Work]:
+    """`auto` takes numba where it saves more than its start-up.
+
+    `has_numba` is a cluster's. `expected` is all the work to come, if that is more than `works`.
+    """
     if engine == "numpy":
         return works
-    if engine == "numba" and has_numba is None:
-        require("numba", "fast")
-    least = _FEWEST_STEPS if engine == "auto" else 0
-    compiled = [
-        replace(w, sampler=w.sampler.using("numba")) if w.sampler.steps >= least else w
-        for w in works
-    ]
     if engine == "numba":
-        return compiled
-    saved = sum(old.seconds - new.seconds for old, new in zip(works, compiled, strict=True))
+        if has_numba is None:
+            require("numba", "fast")
+        return _compiled(works, fewest_steps=0)
+    expected = expected or works
+    compiled = _compiled(expected, _FEWEST_STEPS)
+    saved = sum(w.seconds for w in expected) - sum(w.seconds for w in compiled)
     if saved <= (_LOAD_LOOP if "numba" in sys.modules else _LOAD_NUMBA):
         return works
-    return compiled if (compiling.installed() if has_numba is None else has_numba) else works
+    available = compiling.installed() if has_numba is None else has_numba
+    return _compiled(works, _FEWEST_STEPS) if available else works
+
+
+def _compiled(works: list[Work], fewest_steps: int) -> list[Work]:
+    return [
+        replace(w, sampler=w.sampler.using("numba")) if w.sampler.steps >= fewest_steps else w
+        for w in works
+    ]
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.1f} seconds"
 
 
 def disk_needed(works: list[Work]) -> int:

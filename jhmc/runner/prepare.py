@@ -2,18 +2,20 @@
 
 import os
 import secrets
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jhmc.analysis.measures import measure_names
-from jhmc.analysis.run import RESULTS
+from jhmc.analysis.checks import check_setting
+from jhmc.analysis.run import RESULTS, Run
+from jhmc.config.inherit import with_stored_steps
 from jhmc.config.job import Job
 from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.study import Study
 from jhmc.errors import InputError, unknown
 from jhmc.runner import plan
 from jhmc.runner.plan import Work
+from jhmc.runner.targets import Targets
 from jhmc.store.chunks import ChunkFile, Stored, chunk_files, find_stored
 from jhmc.store.environment import fingerprint
 from jhmc.store.folder import stored_manifest
@@ -26,19 +28,46 @@ class Prepared:
     manifest: Manifest  # as it will be
     previous: Manifest | None  # of the run that it continues
     jobs: dict[str, Job]
-    stored: dict[str, Stored]  # what stays, by job
+    stored: dict[str, Stored]  # what stays, by job. New chunks join it as they are written.
     outgoing: list[ChunkFile]  # what `overwrite` or `redo` replaces
-    works: list[Work]
+    targets: Targets
+    works: list[Work]  # all that is missing; under a target, its next batch
+
+    @property
+    def only_controls(self) -> bool:
+        """Whether control variates are being added to a run that lacks nothing else."""
+        jobs = [job for work in self.works for job in work.jobs.values()]
+        return bool(jobs) and all(job.holds_controls for job in jobs)
+
+    def missing(self) -> list[Work]:
+        """The paths that are not stored, up to the sizes that the targets have reached."""
+        return self._missing({})
+
+    def expected(self) -> list[Work]:
+        """The same, up to the sizes at which the targets should stop."""
+        return self._missing({(s.index, s.method): s.forecast for s in self.targets.open})
+
+    def _missing(self, sizes: Mapping[tuple[int, str], int]) -> list[Work]:
+        wanted = dict.fromkeys(self.jobs, 0)
+        for index, cell in enumerate(self.manifest.cells):
+            for method, own in self.manifest.jobs[index].items():
+                paths = sizes.get((index, method), cell.paths(method))
+                for key in self.manifest.with_companions(own, bool(cell.setting.controls)):
+                    free = min(_free_paths(self.jobs[key]), cell.setting.most_paths(method))
+                    wanted[key] = max(wanted[key], paths, free)
+        gaps = {key: list(self.stored[key].missing(paths)) for key, paths in wanted.items()}
+        return plan.group(self.jobs, gaps)
+
+
+def _free_paths(job: Job) -> int:
+    """A sampler draws a whole block for the price of one path, which a target's batches can use."""
+    return job.sampler.block if job.estimator.recomputed or job.holds_controls else 0
 
 
 def locate(
     config: Config, out: str | os.PathLike[str] | None, overrides: Overrides
 ) -> tuple[Study, Path]:
-    study = load_study(config, overrides)
-    try:
-        measure_names(study.cells[0].setting.measures or ())
-    except InputError as error:
-        raise InputError(f"{study.name}: measures: {error}") from None
+    study = load_study(config, overrides, check=check_setting)
     if out is None and study.name.lower() in ("reference", "reproduce", "plots", ".", ".."):
         raise InputError(f"results/{study.name} is jhmc's own folder; choose another with --out")
     return study, RESULTS / study.name if out is None else Path(out)
@@ -47,29 +76,33 @@ def locate(
 def prepare(study: Study, folder: Path, overwrite: bool, redo: Collection[str] | str) -> Prepared:
     redo = [redo] if isinstance(redo, str) else redo
     previous = stored_manifest(folder, overwrite)
-    seed = (previous.cells[0].setting.seed or 0) if previous else secrets.randbits(48)
-    manifest, wanted = new_manifest(study.seeded(seed), fingerprint())
-    methods = {**manifest.jobs[0], **(previous.jobs[0] if previous else {})}
+    methods = {**study.cells[0].setting.methods, **(previous.jobs[0] if previous else {})}
     for name in redo:
         if name not in methods:
             raise InputError(f"--redo: {unknown('method', name, methods)}")
     if previous:
+        study = with_stored_steps(study, previous.cells, redo)
+        manifest, jobs = new_manifest(study.seeded(previous.seed), fingerprint())
         check_continues(previous, manifest, redo, folder)
         manifest.sittings.extend(previous.sittings)
         redone = _keys(previous, redo) - _keys(previous, methods.keys() - set(redo))
         outgoing = [chunk for key in redone for chunk in chunk_files(folder, key)]
-        kept = wanted.keys() - redone
+        kept = jobs.keys() - redone
     else:
+        manifest, jobs = new_manifest(study.seeded(secrets.randbits(48)), fingerprint())
         outgoing, kept = list(chunk_files(folder)), set()
-    stored = {key: find_stored(folder, key) if key in kept else Stored([], []) for key in wanted}
-    jobs = {key: job for key, (job, _) in wanted.items()}
-    missing = {key: list(stored[key].missing(paths)) for key, (_, paths) in wanted.items()}
-    works = plan.group(jobs, missing)
+    stored = {
+        key: find_stored(folder.absolute(), key) if key in kept else Stored([], []) for key in jobs
+    }
+    targets = Targets(Run.being_written(folder, manifest, stored), stored)
+    targets.advance()
+    prepared = Prepared(manifest, previous, jobs, stored, outgoing, targets, [])
+    works = prepared.missing()
     plan.check_disk(works, folder, freed=sum(chunk.file.stat().st_size for chunk in outgoing))
-    return Prepared(manifest, previous, jobs, stored, outgoing, works)
+    return replace(prepared, works=works)
 
 
 def _keys(manifest: Manifest, methods: Collection[str]) -> set[str]:
-    """Of those methods' jobs, and of the grid-free ones that go with them."""
-    keys = {key for jobs in manifest.jobs for name, key in jobs.items() if name in methods}
-    return keys | {manifest.about[key].gridfree or key for key in keys}
+    """Of those methods' jobs, and of the ones that go with them."""
+    own = {key for jobs in manifest.jobs for name, key in jobs.items() if name in methods}
+    return {key for job in own for key in manifest.with_companions(job, controls=True)}

@@ -1,106 +1,141 @@
-"""A dry run: the resolved cells, and the time and disk that they need. It writes nothing."""
+"""What a dry run returns, and how it reads in a terminal and in a notebook."""
 
-import os
-import time
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from jhmc.config.job import Job
-from jhmc.config.load import Config, Overrides
-from jhmc.config.study import Cell, describe
-from jhmc.runner import plan
-from jhmc.runner.plan import Work
-from jhmc.runner.prepare import locate, prepare
-from jhmc.runner.workers import worker_count
+from jhmc.config.study import Cell, describe, show
+from jhmc.runner.plan import duration
 from jhmc.text import printable, wrap
+from jhmc.typeset.markup import as_html
+from jhmc.typeset.tabular import Tabular
+from jhmc.typeset.words import visible
 
-_TRIAL_STEPS = 8192  # enough to time a grid's loop, however long the real paths
+_MOST_ROWS = 60  # in a notebook
 
 
-@dataclass(frozen=True)
+class Size(NamedTuple):
+    """The paths that a method should have in the end."""
+
+    paths: int
+    known: bool  # False where a target's need was not forecast, so that `paths` is the most
+
+
+@dataclass(frozen=True, repr=False)
 class Preview:
+    """What `jhmc.dry_run` found. It prints as text, and a notebook shows it as a table.
+
+    Attributes:
+        cells: Each cell's swept `values`, and its `setting` with every default filled in.
+        jobs: How many distinct pairs of a method and a cell there are. Equal ones run once.
+        paths: How many paths those still lack. Under a target `precision`, this is a forecast.
+        workers: The number of cores that `seconds` is for.
+        seconds: About how long it would take.
+        bytes: About how much disk it would take.
+        sizes: For each cell and method, the `paths` that it should have in the end, and whether
+            that is `known`. If not, it is the most that the method may take.
+    """
+
     cells: tuple[Cell, ...]
     jobs: int
-    paths: int  # still to draw, over all the methods' jobs
+    paths: int
     workers: int
     seconds: float
     bytes: int
+    sizes: list[dict[str, Size]]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = []
-        for number, cell in enumerate(self.cells, 1):
-            s, config = cell.setting, cell.setting.plain()
-            blocks: dict[str, Any] = {
-                key: config[key] for key in ("model", "jumps") if key in config
-            }
-            blocks |= {f"method {name}": method for name, method in config["methods"].items()}
-            size = (
-                f"T = {', '.join(f'{T:g}' for T in s.horizons)}; {s.paths:,} paths; "
-                f"seed {'to be drawn' if s.seed is None else s.seed}; "
-                f"Feller ratio {s.model.feller_ratio:.6g}"
+        for number, (cell, sizes) in enumerate(zip(self.cells, self.sizes, strict=True), 1):
+            heading = f"cell {number}: {describe(cell.values)}" if cell.values else f"cell {number}"
+            lines.append(printable(heading))
+            lines += [wrap(printable(text), "  ") for text in _details(cell, sizes)]
+        return "\n".join([*lines, "", self._counts(), self._cost(), *map(wrap, self._notes())])
+
+    def _repr_html_(self) -> str:
+        swept = tuple(self.cells[0].values)
+        names, rows = [], []
+        for cell, sizes in zip(self.cells, self.sizes, strict=True):
+            for name, method in cell.setting.methods.items():
+                names.append((*(visible(show(cell.values[key])) for key in swept), visible(name)))
+                steps = [show(step) if step else "" for step in (method.dt, method.every)]
+                parts = [visible(method.observe), visible(method.estimator)]
+                rows.append([method.scheme, *steps, *parts, _paths(cell, name, sizes[name])])
+        headings = [(key,) for key in ("scheme", "dt", "every", "observe", "estimator", "paths")]
+        notes = [_design(self.cells[0])] if not swept else []
+        if len(rows) > _MOST_ROWS:
+            notes.append(
+                f"These are the first {_MOST_ROWS} of {len(rows):,} rows; print shows all."
             )
-            lines.append(
-                printable(f"cell {number}{': ' if cell.values else ''}{describe(cell.values)}")
+        return as_html(
+            Tabular(
+                f"{self._counts()} {self._cost()}",
+                (*map(visible, swept), "method"),
+                headings,
+                names[:_MOST_ROWS],
+                rows[:_MOST_ROWS],
+                [*notes, *self._notes()],
             )
-            details = [size, *(f"{key}: {describe(block)}" for key, block in blocks.items())]
-            lines += [wrap(printable(text), "  ") for text in details]
-        hours = self.seconds / 3600
-        duration = f"{hours:,.1f} hours" if hours > 1 else f"{self.seconds:,.1f} seconds"
-        return "\n".join(lines) + (
-            f"\n\nCells: {len(self.cells):,}. Distinct jobs: {self.jobs:,}. "
-            f"Paths to draw: {self.paths:,}.\nEstimated time with --workers {self.workers}: "
-            f"{duration}. Disk: {self.bytes / 1e6:,.1f} MB."
         )
 
+    def _counts(self) -> str:
+        return (
+            f"Cells: {len(self.cells):,}. Distinct jobs: {self.jobs:,}. "
+            f"Paths to draw: {self.paths:,}."
+        )
 
-def dry_run(
-    config: Config,
-    out: str | os.PathLike[str] | None = None,
-    *,
-    overrides: Overrides = (),
-    workers: int | None = None,
-    engine: str = "auto",
-    overwrite: bool = False,
-    redo: Collection[str] | str = (),
-) -> Preview:
-    """What `simulate` would do with these arguments, from a short trial of each kind of job.
+    def _cost(self) -> str:
+        return (
+            f"Estimated time with {self.workers} worker{'' if self.workers == 1 else 's'}: "
+            f"{duration(self.seconds)}. Disk: {self.bytes / 1e6:,.1f} MB."
+        )
 
-    Print the result, or read its `cells`, `paths`, `seconds` and `bytes`.
-    """
-    study, folder = locate(config, out, overrides)
-    workers = worker_count(workers)
-    plan.check_engine(engine)
-    prepared = prepare(study, folder, overwrite, redo)
-    works = plan.with_trials(plan.with_engines(prepared.works, engine), every_series=True)
-    trials: dict[tuple[str, str], tuple[float, float]] = {}
-    seconds = 0.0
-    for work in works:
-        kind = plan.kind(work.job), work.sampler.engine
-        if kind not in trials:
-            trials[kind] = _try_sampler(work)
-        setup, slowness = trials[kind]
-        sampling = len(work.paths) * work.sampler_seconds
-        seconds += setup + (work.seconds + (slowness - 1) * sampling) / workers
-    named = {key for jobs in prepared.manifest.jobs for key in jobs.values()}
-    paths = sum(len(work.paths) * len(named & work.jobs.keys()) for work in works)
-    cells = prepared.manifest.cells if prepared.previous else study.cells
-    return Preview(cells, len(named), paths, workers, seconds, plan.disk_needed(works))
+    def _notes(self) -> Iterator[str]:
+        if any(cell.setting.precision for cell in self.cells) and self.paths:
+            yield (
+                "The paths that the target needs are forecast from the first few, and may be off "
+                "by half, or by more where errors have heavy tails."
+            )
+        if not all(size.known for sizes in self.sizes for size in sizes.values()):
+            yield 'Where it says "at most", no forecast could be made, and the most is counted.'
 
 
-def _try_sampler(work: Work) -> tuple[float, float]:
-    """The seconds that it takes to set up, and its true time over the planner's guess."""
-    job: Job = work.job
-    if (step := job.method.every or job.method.dt) and job.sampler.steps > _TRIAL_STEPS:
-        rows = max(round(job.horizons[-1] / step * _TRIAL_STEPS / job.sampler.steps), 1)
-        job = replace(job, horizons=(rows * step,))
-    began = time.perf_counter()
-    sampler = job.sampler.using(work.sampler.engine).usable().ready()
-    setup = time.perf_counter() - began
-    paths = range(max(sampler.block, min(len(work.paths), sampler.batch // 2)))
-    for trial in (range(1), paths):  # the first loads or compiles the loop
-        began = time.perf_counter()
-        for _ in job.observer.record(sampler, trial, lambda: None):
-            continue
-    guess = len(paths) * sampler.seconds(job.observer.sees_prices)
-    return setup, (time.perf_counter() - began) / guess
+def _details(cell: Cell, sizes: dict[str, Size]) -> Iterator[str]:
+    config: dict[str, Any] = cell.setting.plain()
+    yield _design(cell)
+    for key in ("model", "jumps", "precision"):
+        if key in config:
+            yield f"{key}: {describe(config[key])}"
+    for name, method in config["methods"].items():
+        yield f"method {name}: {describe(method)}"
+        if cell.setting.precision:
+            yield f"method {name} takes {_paths(cell, name, sizes[name])}"
+
+
+def _design(cell: Cell) -> str:
+    setting = cell.setting
+    parts = [
+        f"T = {', '.join(f'{T:g}' for T in setting.horizons)}",
+        f"{'at most ' if setting.precision else ''}{setting.paths:,} paths",
+        f"seed {'to be drawn' if setting.seed is None else setting.seed}",
+        f"Feller ratio {setting.model.feller_ratio:.6g}",
+    ]
+    return "; ".join([*parts, "with control variates"] if setting.controls else parts)
+
+
+def _paths(cell: Cell, method: str, size: Size) -> str:
+    if not cell.setting.precision:
+        return f"{size.paths:,} paths"
+    if not size.known:
+        return f"at most {size.paths:,} paths"
+    if size.paths == cell.setting.most_paths(method):
+        return f"all its {size.paths:,} paths, and may fall short of the target"
+    return f"about {size.paths:,} paths"
+
+
+def __getattr__(name: str) -> Any:
+    if name == "dry_run":
+        from jhmc.runner.dry_run import dry_run
+
+        return dry_run
+    raise AttributeError(name)

@@ -2,12 +2,9 @@
 
 import logging
 import os
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +13,17 @@ from jhmc.config.load import Config, Overrides
 from jhmc.errors import RESUME, InputError, RunError
 from jhmc.estimators.registry import send_by_value
 from jhmc.runner import plan
-from jhmc.runner.draw import Draw
 from jhmc.runner.plan import Work
 from jhmc.runner.prepare import Prepared, locate, prepare
 from jhmc.runner.probe import check_same_numbers
 from jhmc.runner.workers import Pool, local_pool, worker_count
-from jhmc.store.environment import versions
-from jhmc.store.folder import remove_unfinished, replace_chunks, stored_manifest
+from jhmc.runner.writer import Progress, Writer
+from jhmc.store.folder import remove_unfinished, stored_manifest
 from jhmc.store.identity import users_code
 from jhmc.store.lock import locked
 from jhmc.store.manifest import content, write_manifest
 
-Progress = Callable[[float], None]  # is given the share of the missing work that is done
+__all__ = ["Progress", "simulate"]
 
 log = logging.getLogger(__name__)
 
@@ -44,25 +40,46 @@ def simulate(
     redo: Collection[str] | str = (),
     progress: Progress = lambda share: None,
 ) -> Run:
-    """Run a study, and return it for `table`, `plot` and `export`. Called again, it resumes.
+    """Run a Monte Carlo study, and store the result of every path in a folder.
 
-        run = jhmc.simulate("critical", overrides={"paths": 1000})
+    Called again, it draws only the paths that the folder lacks. So it finishes a run that was
+    interrupted, and adds more paths, methods, sweep values, `controls` or a tighter `precision`.
 
     Args:
         config: A YAML file, the name of a shipped config, or a mapping with the same keys. In a
-            mapping, a method's "estimator" may be a function; see `jhmc.estimator`.
-        out: The run's folder; by default `results/<name>`.
-        overrides: Dotted keys to set, such as {"model.kappa": 2}.
-        workers: Cores to use; by default all. Neither it nor the next two changes a number.
-        engine: The loop for grids: "auto", "numpy" or "numba".
-        scheduler: The address of a Dask scheduler, or a `distributed.Client`.
-        overwrite: Replace the run that is there.
-        redo: Methods to draw again, as after a change to their estimator. The rest is kept.
-        progress: Is called with the share of the work that is done.
+            mapping, a method's "estimator" and "observe" may be functions of your own; see
+            `jhmc.estimator` and `jhmc.observer`.
+        out: The run's folder. By default it is `results/NAME`, where NAME is the file's name, or
+            "study" for a mapping.
+        overrides: Dotted keys of the config to set, such as {"model.kappa": 2}.
+        workers: How many cores to use; by default all. No number depends on it.
+        engine: The loop that draws paths on a grid: "numpy", "numba", or "auto" for whichever
+            finishes sooner. Both give the same paths.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`, to do the work.
+        overwrite: Whether to replace the run that is in the folder.
+        redo: The methods to draw again, as after a change to their estimator. The rest is kept.
+        progress: A function that is called with the share of the work that is done.
+
+    Returns:
+        The run, for `jhmc.table`, `jhmc.plot` and `jhmc.export`.
 
     Raises:
-        InputError: For a config that cannot run, or that is not the stored run's.
-        RunError: If the work cannot be finished. What was stored is kept.
+        InputError: If the config cannot run, or is not that of the stored run.
+        RunError: If the work cannot be finished. The paths that were stored are kept.
+
+    Example:
+        >>> model = {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.4, "rho": -0.7}
+        >>> study = {"model": model, "horizons": 20, "paths": 1000, "seed": 1}
+        >>> run = jhmc.simulate(study, "first")
+        >>> run.sample().estimates["kappa"].shape
+        (1000,)
+
+        Take as many paths as the bias of κ needs for a Monte Carlo standard error of 0.005:
+
+        >>> target = {"paths": 1_000_000, "precision": {"bias": {"kappa": 0.005}}}
+        >>> run = jhmc.simulate(study | target, "first")
+        >>> 10_000 < run.sample().done < 50_000
+        True
     """
     study, folder = locate(config, out, overrides)
     workers = worker_count(workers)
@@ -73,90 +90,85 @@ def simulate(
             stored_manifest(folder, overwrite=True)
             stack.enter_context(locked(folder))
         prepared = prepare(study, folder, overwrite, redo)
-        works, pool = _start(prepared, stack, workers, engine, scheduler)
-        prepared = replace(prepared, works=works)
-        check_same_numbers(prepared, pool, folder)
+        for job in prepared.jobs.values():
+            for code in users_code(job).values():
+                send_by_value(code)
+        crew = _Crew(stack, workers, engine, scheduler if prepared.works else None)
+        prepared = replace(prepared, works=crew.start(prepared.works))
+        check_same_numbers(prepared, crew.pool, folder)
         if not existed:
             stack.enter_context(locked(folder))
             if stored_manifest(folder, overwrite=False):
                 raise InputError(f"{folder}: another jhmc has just made this run; try again")
         try:
-            _fill(folder, prepared, pool, progress)
+            _fill(folder, prepared, crew, progress)
         except OSError as error:
             raise RunError(f"{folder}: {error.strerror or error}. {RESUME}") from None
-    return Run(folder)
+    return Run.being_written(folder, prepared.manifest, prepared.stored)
 
 
-def _start(
-    prepared: Prepared, stack: ExitStack, workers: int, engine: str, scheduler: Any
-) -> tuple[list[Work], Pool]:
-    for job in prepared.jobs.values():
-        for code in users_code(job).values():
-            send_by_value(code)
-    if scheduler is not None and prepared.works:
-        from jhmc.runner.cluster import cluster_pool
+class _Crew:
+    """Who does the work, and in which loop: a cluster, or this machine's threads or processes."""
 
-        pool, has_numba = stack.enter_context(cluster_pool(scheduler, engine))
-        return plan.with_trials(plan.with_engines(prepared.works, engine, has_numba)), pool
-    works = plan.with_trials(plan.with_engines(prepared.works, engine))
-    seconds, held = sum(work.seconds for work in works), sum(work.held for work in works)
-    return works, stack.enter_context(local_pool(workers, seconds, held))
+    pool: Pool
+
+    def __init__(self, stack: ExitStack, workers: int, engine: str, scheduler: Any) -> None:
+        self._workers, self._engine, self._trials = workers, engine, plan.Trials()
+        self._local = stack.enter_context(ExitStack()) if scheduler is None else None
+        self._has_numba: bool | None = None
+        if scheduler is not None:
+            from jhmc.runner.cluster import cluster_pool
+
+            self.pool, self._has_numba = stack.enter_context(cluster_pool(scheduler, engine))
+
+    def start(self, works: list[Work]) -> list[Work]:
+        """Take the pool that suits these works, and return them as `planned` does."""
+        works = self.planned(works, works)
+        if self._local is not None:
+            self._local.close()
+            seconds, held = sum(w.seconds for w in works), sum(w.held for w in works)
+            self.pool = self._local.enter_context(local_pool(self._workers, seconds, held))
+        return works
+
+    def planned(self, works: list[Work], expected: list[Work]) -> list[Work]:
+        """With their estimators timed, and in the loop that suits all the `expected` work."""
+        return self._trials.timed(plan.with_engines(works, self._engine, self._has_numba, expected))
 
 
-def _fill(folder: Path, prepared: Prepared, pool: Pool, tell: Progress) -> None:
-    manifest, works = prepared.manifest, prepared.works
+def _fill(folder: Path, prepared: Prepared, crew: _Crew, progress: Progress) -> None:
     remove_unfinished(folder)
-    if not works and not prepared.outgoing:
-        if prepared.previous and content(prepared.previous) != content(manifest):
-            write_manifest(folder, manifest._replace(streams=prepared.previous.streams))
+    if not prepared.works and not prepared.outgoing:
+        previous, manifest = prepared.previous, prepared.manifest
+        if previous and content(previous) != content(manifest):
+            write_manifest(folder, manifest._replace(streams=previous.streams))
         log.info(f"{folder} already has every path.")
         return
-    sitting = {"started": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "versions": versions()}
-    manifest.sittings.append(sitting)
-    began, total, done, working = time.perf_counter(), sum(w.seconds for w in works), 0.0, 0.0
-    tell(0.0)
-    if prepared.outgoing:
-        first, works = _first_of_each_kind(works, pool.size())
-        chunks = (chunk for drawn in pool.run(first) for chunk in drawn.chunks)
-        replace_chunks(folder, prepared.outgoing, chunks, manifest)
-        total = sum(work.seconds for work in works)
-    else:
-        write_manifest(folder, manifest)
-    _clear_damage(prepared)
-    # Lazily, so that a cell's tables are built while the workers finish the one before.
-    for drawn in pool.run(draw for work in works for draw in work.draws(pool.size())):
-        for chunk in drawn.chunks:
-            chunk.write(folder)
-        done, working = done + drawn.guess, working + drawn.seconds
-        tell(min(done / total, 1.0))
-    tell(1.0)
-    manifest.sittings[-1] |= {
-        "workers": pool.size(),
-        "engines": sorted({work.sampler.engine for work in prepared.works}),
-        "seconds": round(time.perf_counter() - began, 3),
-        "sampler_seconds": round(working, 3),
-    }
-    write_manifest(folder, manifest)
+    writer = Writer(folder, prepared, progress)
+    expected = prepared.expected() if prepared.targets.open else []
+    writer.store(prepared.works, crew.pool, crew.planned(expected, expected) or prepared.works)
+    _reach_targets(folder, prepared, crew, writer)
+    writer.finish(crew.pool.size())
 
 
-def _first_of_each_kind(works: list[Work], workers: int) -> tuple[list[Draw], list[Work]]:
-    """A chunk of each kind of job, which shows that the new run works; and the rest."""
-    first, rest, seen = list[Draw](), list[Work](), set[str]()
-    for work in works:
-        paths = work.paths
-        if not (kinds := set(map(plan.kind, work.jobs.values()))) <= seen:
-            seen |= kinds
-            first += islice(work.draws(workers), workers)
-            paths = range(first[-1].paths.stop, paths.stop)
-        rest += [replace(work, paths=paths)] if paths else []
-    return first, rest
+def _reach_targets(folder: Path, prepared: Prepared, crew: _Crew, writer: Writer) -> None:
+    """Batch after batch, until every target is met or has had its most paths."""
+    first = True
+    while prepared.targets.open:
+        prepared.targets.advance()
+        if not (works := prepared.missing()):
+            return
+        plan.check_disk(works, folder, freed=0)
+        expected = prepared.expected()
+        if first:  # only now is it known how much work there is
+            timed = crew.start(expected)
+            _say_cost(timed, writer.seconds_for(timed) / crew.pool.size())
+        unprobed, first = prepared.only_controls, False
+        prepared = replace(prepared, works=crew.planned(works, expected))
+        if unprobed:
+            check_same_numbers(prepared, crew.pool, folder)
+        writer.store(prepared.works, crew.pool, crew.planned(expected, expected))
 
 
-def _clear_damage(prepared: Prepared) -> None:
-    for stored in prepared.stored.values():
-        for file in stored.damaged:
-            log.warning(f"{file} is damaged; redoing it.")
-            file.unlink()
-    if kept := sum(len(c.paths) for stored in prepared.stored.values() for c in stored.chunks):
-        missing = sum(len(work.paths) * len(work.jobs) for work in prepared.works)
-        log.info(f"Resuming: {kept:,} paths are stored, {missing:,} to go.")
+def _say_cost(works: list[Work], seconds: float) -> None:
+    paths = sum(len(work.paths) * len(work.estimating) for work in works)
+    log.info(f"The target should take about {paths:,} more paths, and {plan.duration(seconds)}.")

@@ -147,7 +147,7 @@ class Data(Observer):
 
     @property
     def recording(self) -> Hashable:
-        return Data, self.every
+        return Data
 
     def views(self, sampler: Sampler, paths: range, kept: KeptPath) -> Iterator[View]:
         (batch, p, _), every = kept, self.spacing

@@ -1,5 +1,6 @@
 """A chunk: some paths of one job, in an .npz file whose name holds their range and a checksum."""
 
+import bisect
 import hashlib
 import io
 import os
@@ -47,11 +48,11 @@ class Chunk(NamedTuple):
         checksum = hashlib.sha256(content).hexdigest()[:16]
         return cls(job, paths, f"{paths.start:010}-{paths.stop:010}-{checksum}.npz", content)
 
-    def write(self, folder: Path) -> Path:
+    def write(self, folder: Path) -> "ChunkFile":
         file = folder / FOLDER / self.job / self.name
         with atomically(file) as temporary:
             temporary.write_bytes(self.content)
-        return file
+        return ChunkFile(file, self.paths)
 
 
 class Contents(NamedTuple):
@@ -68,6 +69,10 @@ class Contents(NamedTuple):
 class ChunkFile:
     file: Path
     paths: range
+
+    @property
+    def job(self) -> str:
+        return self.file.parent.name
 
     def whole(self) -> bool:
         with self.file.open("rb") as file:
@@ -107,6 +112,9 @@ class Stored(NamedTuple):
 
     chunks: list[ChunkFile]  # whole, in order, and without overlap
     damaged: list[Path]
+
+    def add(self, chunk: ChunkFile) -> None:
+        bisect.insort(self.chunks, chunk, key=lambda stored: stored.paths.start)
 
     def missing(self, paths: int) -> Iterator[range]:
         start = 0

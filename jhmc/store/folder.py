@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jhmc.errors import InputError
 from jhmc.files import UNFINISHED, remove_written
-from jhmc.store.chunks import FOLDER, Chunk, ChunkFile, chunk_files
+from jhmc.store.chunks import FOLDER, Chunk, ChunkFile
 from jhmc.store.manifest import Manifest, made_by_jhmc, read_manifest, write_manifest
 
 _INCOMING = f"{UNFINISHED}chunks"
@@ -33,21 +33,23 @@ def remove_unfinished(folder: Path) -> None:
 
 def replace_chunks(
     folder: Path, old: Iterable[ChunkFile], new: Iterable[Chunk], manifest: Manifest
-) -> None:
+) -> list[ChunkFile]:
     """The old chunks, and the tables and plots made of them, go once the new are on the disk."""
     incoming = folder / _INCOMING
     try:
-        for chunk in new:
-            chunk.write(incoming)
+        waiting = [chunk.write(incoming) for chunk in new]
         remove_written(folder)
         for outgoing in old:
             outgoing.file.unlink()
             with suppress(OSError):  # it goes with its last file
                 outgoing.file.parent.rmdir()
         write_manifest(folder, manifest)
-        for waiting in chunk_files(incoming):
-            place = folder / waiting.file.relative_to(incoming)
+        placed = []
+        for chunk in waiting:
+            place = folder / chunk.file.relative_to(incoming)
             place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(waiting.file, place)
+            shutil.move(chunk.file, place)
+            placed.append(ChunkFile(place, chunk.paths))
+        return placed
     finally:
         shutil.rmtree(incoming, ignore_errors=True)

@@ -53,29 +53,53 @@ class Manifest(NamedTuple):
     streams: str  # the fingerprint of numpy's draws
     sittings: list[dict[str, Any]]  # one for each call that added paths: versions and timings
 
+    @property
+    def seed(self) -> int:
+        return self.cells[0].setting.seed or 0
 
-def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, tuple[Job, int]]]:
-    """And by key: each distinct job, with the most paths that a cell asks of it."""
+    @property
+    def versions(self) -> dict[str, str]:
+        """Those that the stored estimates were last made or checked with."""
+        estimating = [sitting for sitting in self.sittings if not sitting.get("only_controls")]
+        return (estimating or self.sittings)[-1]["versions"]
+
+    def with_companions(self, job: str, controls: bool) -> list[str]:
+        """That key, its grid-free twin's, and if asked their controls'."""
+        keys = [key for key in (job, self.about[job].gridfree) if key]
+        if not controls:
+            return keys
+        return [*keys, *(own for key in keys if (own := self.about[key].controls))]
+
+
+def new_manifest(study: Study, streams: str) -> tuple[Manifest, dict[str, Job]]:
+    """And each distinct job, by its key."""
     about: dict[str, About] = {}
-    wanted: dict[str, tuple[Job, int]] = {}
+    jobs: dict[str, Job] = {}
     hashes = SourceHashes()
 
-    def enter(job: Job, paths: int) -> str:
+    def enter(job: Job, controls: bool) -> str:
         sources = hashes.of(job)
         key = job_key(job, sources)
-        if key not in wanted or wanted[key][1] < paths:
-            wanted[key] = job, paths
-            twin = job.without_grid()
-            more = {"sources": sources, "gridfree": twin and enter(twin, paths)}
-            more["oracle"] = job.estimator.oracle
-            about[key] = About.of(job.estimator, job.model, job.jumps, **more)
+        if key in jobs and (about[key].controls or not controls):
+            return key
+        jobs[key] = job
+        twin = job.without_grid()
+        about[key] = About.of(
+            job.estimator,
+            job.model,
+            job.jumps,
+            sources=sources,
+            gridfree=enter(twin, controls) if twin else None,
+            controls=enter(job.controls(), controls=False) if controls else None,
+            oracle=job.estimator.oracle,
+        )
         return key
 
     keys = [
-        {name: enter(job, cell.paths(name)) for name, job in study.jobs(cell).items()}
+        {name: enter(job, bool(cell.setting.controls)) for name, job in study.jobs(cell).items()}
         for cell in study.cells
     ]
-    return Manifest(study.name, study.cells, keys, about, streams, []), wanted
+    return Manifest(study.name, study.cells, keys, about, streams, []), jobs
 
 
 def content(manifest: Manifest) -> dict[str, Any]:
