@@ -21,7 +21,8 @@ def _no_estimates(x: object, known: object) -> dict[str, float]:
     return {}
 
 
-# It stands where an estimator would, in the job that holds control variates. It is never called.
+# These stand where an estimator would, and are never called.
+NO_ESTIMATOR = Estimator("(none)", _no_estimates)
 _CONTROLS = Estimator("(controls)", _no_estimates)
 
 

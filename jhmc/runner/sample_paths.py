@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jhmc.config.job import Job
+from jhmc.config.job import NO_ESTIMATOR, Job
 from jhmc.config.limits import check_grid
 from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.method import Method
 from jhmc.config.setting import Setting
 from jhmc.config.steps import MAX_OBSERVATIONS, with_steps
 from jhmc.errors import InputError, unknown
-from jhmc.estimators.contract import Estimator
 from jhmc.model.fields import KeyProblem, number
 from jhmc.model.sample_path import SamplePath
 from jhmc.runner import plan
@@ -22,7 +21,6 @@ from jhmc.sampling.paths import observe
 
 MAX_ROWS = MAX_OBSERVATIONS
 _ROWS = 5000  # of a path whose config names no grid
-_NO_ESTIMATOR = Estimator("none", dict)
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +51,7 @@ def sample_paths(
     s = study.cells[0].setting
     try:
         chosen = _method(s, method, None if every is None else number(every))
-        job = Job(s.model, s.jumps, s.horizons[-1:], chosen, s.seed or 0, _NO_ESTIMATOR)
+        job = Job(s.model, s.jumps, s.horizons[-1:], chosen, s.seed or 0, NO_ESTIMATOR)
         grid = grid_of(job.sampler)
         check_grid(grid, job.horizons, chosen.every, ())
     except ValueError as error:
