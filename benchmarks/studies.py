@@ -18,6 +18,7 @@ import numpy as np
 import jhmc
 from benchmarks.plain import best
 from jhmc.config.load import load_study
+from jhmc.sampling.recording import record
 
 PEAK = """
 import resource, sys
@@ -73,7 +74,7 @@ def draw(config):
     study = load_study(config)
     job = study.jobs(*study.cells)["a"]
     sampler = job.sampler.using("numba").ready()
-    for _ in job.observer.record(sampler, range(config["paths"]), lambda: None):
+    for _ in record(sampler, range(config["paths"]), [job.observer], lambda: None):
         continue
 
 

@@ -37,8 +37,8 @@ from .report.plots import plot as plot
 from .report.states import write_states as write_states
 from .report.tables import Table as Table
 from .report.tables import table as table
+from .runner.dry_run import dry_run as dry_run
 from .runner.preview import Preview as Preview
-from .runner.preview import dry_run as dry_run
 from .runner.sample_paths import sample_paths as sample_paths
 from .runner.simulate import simulate as simulate
 from .sampling.gridfree.sampler import Integrals as Integrals
