@@ -1,14 +1,16 @@
 """Refusing a column that is not what it was given as, and noting moves that look like faults."""
 
 import math
+from shlex import quote
 
 import numpy as np
 
-from jhmc.data.series import Series, Source, label
+from jhmc.data.series import Series, Source, label, listing
 from jhmc.estimators.likelihood.records import Mask
 from jhmc.model.statistics import Array
 
 SPLIT, ABSURD = 1.45, 500  # factors by which a price moves in one step
+MAX_SPLITS = 5  # that get a note each
 
 
 def check_role(values: Array, source: Source) -> None:
@@ -30,55 +32,97 @@ def check_role(values: Array, source: Source) -> None:
         )
 
 
-def check_order(given: Series, ordered: Series) -> None:
+def check_order(unsorted: Series, ordered: Series) -> None:
     """Rows that are mostly in order were written as the price moved, so sorting cannot roughen it.
 
     It does where a spreadsheet has swapped day and month up to the 12th, as it may in any file.
     """
-    known = ~np.isnan(given.values)
-    times = given.timeline.instants[known]
+    known = ~np.isnan(unsorted.values)
+    times = unsorted.timeline.instants[known]
     rising = np.mean(times[1:] > times[:-1])
     if 0 < min(rising, 1 - rising) < 0.25:  # shuffled rows, or those sorted by price, give ½
-        written, sorted_ = (abs(np.diff(v)).sum() for v in (given.values[known], ordered.values))
+        written, sorted_ = (abs(np.diff(v)).sum() for v in (unsorted.values[known], ordered.values))
         if sorted_ > 1.25 * written:
             turn = np.argmax((times[1:] > times[:-1]) != (rising > 0.5))
-            raise given.source.doubt(
-                f", {given.source.place(given.rows[known][turn + 1])}: the dates go out of order, "
+            raise unsorted.source.doubt(
+                f", {unsorted.source.place(unsorted.rows[known][turn + 1])}: the dates go out of order, "
                 f"and once sorted the price moves {sorted_ / written:.2g} times as much. Check "
                 "for days swapped with months, or for rows of another asset"
             )
 
 
-def check_moves(log_price: Array, price: Series, ordinary: Mask, trust: bool) -> list[str]:
+def check_moves(
+    log_price: Array, price: Series, ordinary: Mask, skipped: Mask, trust: bool
+) -> list[str]:
     """Notes on moves that look like faults of the data. Simulated paths may move any amount."""
-    source, returns = price.source, np.diff(log_price)
-    still = float(np.mean(returns[ordinary] == 0))
-    if still > 0.8:
-        raise source.refusal(
-            price.rows[np.argmax(returns == 0) + 1],
-            f"the price stands still here and in {still:.0%} of steps; "
+    returns = np.diff(log_price)
+    return [
+        *_unchanged_prices(price, ordinary & ~skipped),
+        *_large_moves(np.where(skipped, 0, returns), price, trust),
+    ]
+
+
+def _unchanged_prices(price: Series, used: Mask) -> list[str]:
+    changes = abs(np.diff(price.values))
+    unchanged = used & (changes == 0)
+    share = unchanged.sum() / used.sum()
+    if share > 0.8:
+        raise price.source.refusal(
+            price.rows[unchanged.argmax() + 1],
+            f"the price stands still here and in {share:.0%} of steps; "
             "check the column, or sample it less often",
         )
-    notes = []
-    if still > 0.1:
-        notes.append(
-            f"The price stands still in {still:.0%} of steps. Closed days filled with the last "
+    if share > 0.1:
+        return [
+            f"The price stands still in {share:.0%} of steps. Closed days filled with the last "
             "price, or a coarse tick, bias the estimates: remove them or sample less often."
-        )
-    i = int(abs(returns).argmax())
-    dated, place = price.timeline.kind == "dates", source.place(price.rows[i + 1])
-    move = f"the {source.unit} goes from {price.values[i]:g} to {price.values[i + 1]:g}"
-    if source.holds_returns:
-        move = f"the log price moves by {returns[i]:+.3g}"
-    typed = source.file and source.kind == "price"
-    if (dated or typed) and abs(returns[i]) > math.log(ABSURD) and not trust:
-        marks = ": --decimal , reads 1.008 as 1008, and --decimal . reads 1,008 so" * bool(typed)
-        raise source.doubt(f", {place}: {move}; check its decimal mark and units{marks}")
-    if dated and abs(returns[i]) > math.log(SPLIT):
+        ]
+    times = price.timeline.times
+    if not price.timeline.daily or share < 0.01:
+        return []
+    # A file without its holidays has fewer rows than weekdays. And rounding gives a change of 0
+    # about as often as each of the ten nearest numbers of ticks.
+    lacks_holidays = len(changes) < 0.99 * np.busday_count(times[0], times[-1])
+    moved = changes[changes > 0]
+    by_rounding = np.sum(moved < 5.5 * moved.min()) / 10
+    if lacks_holidays or unchanged.sum() < 2 * by_rounding + 5:
+        return []
+    days = times[1:][unchanged]
+    return [
+        f"The price is that of the row before on {len(days):,} days, more than its rounding "
+        f"explains ({listing(map(label, days), len(days), most=3)}). If those are holidays filled "
+        "with the last price, remove them: they bias the estimates."
+    ]
+
+
+def _large_moves(returns: Array, price: Series, trust: bool) -> list[str]:
+    source, times = price.source, price.timeline.times
+    dated, typed = price.timeline.kind == "dates", source.file and source.kind == "price"
+
+    def move(i: int) -> str:
+        if source.holds_returns:
+            return f"the log price moves by {returns[i]:+.3g}"
+        return f"the {source.unit} goes from {price.values[i]:g} to {price.values[i + 1]:g}"
+
+    largest = int(abs(returns).argmax())
+    if (dated or typed) and abs(returns[largest]) > math.log(ABSURD) and not trust:
+        remedy = "check its decimal mark and units"
+        if typed:
+            remedy += ": --decimal , reads 1.008 as 1008, and --decimal . reads 1,008 so"
+        raise source.doubt(f", {source.place(price.rows[largest + 1])}: {move(largest)}; {remedy}")
+    if not dated:
+        return []
+    notes, large = [], np.flatnonzero(abs(returns) > math.log(SPLIT))
+    for i in large[:MAX_SPLITS]:
+        when = label(times[i + 1])
+        skip = source.option(f"--skip {quote(when)}", f"skip={when!r}")
         notes.append(
-            f"On {label(price.timeline.times[i + 1])} ({place}) {move}. "
-            "If that is a split or a typing error, mend it."
+            f"On {when} ({source.place(price.rows[i + 1])}) {move(i)}. If that is a split or a "
+            f"typing error, mend it, or leave the step out with {skip}."
         )
+    if len(rest := large[MAX_SPLITS:]):
+        dates = listing(map(label, times[rest + 1]), len(rest), most=20)
+        notes.append(f"The price also moves by a factor over {SPLIT} on {dates}.")
     return notes
 
 

@@ -1,9 +1,11 @@
 """Estimating the model from prices: from arrays, from pandas series or from files."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from jhmc.data.prepare import PriceData, prepare
@@ -11,10 +13,30 @@ from jhmc.data.reading.arrays import read_arrays
 from jhmc.data.reading.options import ReadingOptions
 from jhmc.data.result import Result
 from jhmc.data.series import Kind, Source, price_kind
+from jhmc.data.skip import Skip
 from jhmc.errors import InputError, require
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.records import Progress
+from jhmc.estimators.likelihood.records import JumpModel, Progress
 from jhmc.model.fields import number
+from jhmc.model.parameters import PARAMETERS
+
+
+class _Model(NamedTuple):
+    """What is to be fitted."""
+
+    fix: Mapping[str, float] | None
+    jumps: JumpModel | None
+    intervals: bool
+
+    @classmethod
+    def checked(cls, fix: Any, jumps: Any, intervals: Any) -> Self:
+        if not isinstance(intervals, bool | np.bool_):
+            raise InputError(f"intervals must be True or False, not {intervals!r:.40}")
+        return cls(fix, jumps, bool(intervals))
+
+    @property
+    def only_filters(self) -> bool:
+        return self.fix is not None and all(name in self.fix for name in PARAMETERS)
 
 
 def estimate(
@@ -27,33 +49,60 @@ def estimate(
     percent: bool = False,
     dt: float | str | None = None,
     log: bool = False,
+    fix: Mapping[str, float] | None = None,
+    jumps: JumpModel | None = None,
+    skip: Skip = None,
+    intervals: bool = True,
     trust_units: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Fit the model and its jumps to prices or returns, with or without their variance.
 
-        result = jhmc.estimate(closes)                       # a pandas series indexed by date
-        result = jhmc.estimate(returns=array, dt="1/252")    # oldest first
-        print(result)
-        result.estimates["kappa"]                            # value, se, low, high
-        pandas.DataFrame(result.states)                      # the variance on each date
-
-    Series with dates are sorted and joined by them. NaN marks a missing value.
+    A pandas series indexed by date is sorted, joined to the other series by date, and gives the
+    length of a step. An array must be oldest first, and needs `dt`. NaN marks a missing value.
 
     Args:
         price: Prices, or their logarithms with `log`.
+        variance: A year's variance at the same times, such as 0.04. It is taken as exact.
         returns: In place of `price`: simple returns such as 0.01, or log returns with `log`.
-        variance: A year's variance at the same times, such as 0.04.
         volatility: In place of `variance`: its square root, such as 0.2.
-        realised: In place of `variance`: each step's realised variance, not annualised.
+        realised: In place of `variance`: each step's realised variance, not annualised. It is
+            taken as a noisy reading.
         percent: The returns or the volatility are in percent, or the variance in its square.
         dt: The years between rows, such as 1/252. Needed where there are no dates.
+        log: The prices are natural logarithms, or the returns are log returns.
+        fix: Parameters to hold at given values, such as `{"rho": -0.7}`. With all of an earlier
+            fit's `parameters`, nothing is estimated and the data are only filtered.
+        jumps: What jumps: `"none"`, `"price"`, or `"both"` the price and its variance. The
+            default is `"price"`, unless `fix` holds the parameters of another model.
+        skip: A date, or several. The step that ends there is left out, as a split's should be.
+            Where the rows have no dates, give positions, counted from 0.
+        intervals: False gives standard errors but no intervals, which saves time.
         trust_units: Skip the checks that each series is what it was given as.
         progress: Called with the share of the fit that is done, from 0 to 1.
 
+    Returns:
+        The estimates, the variance through time and the checks of fit. It prints as a table.
+
     Raises:
         InputError: For data that cannot be used. The message names the place and the remedy.
+
+    Example:
+        Fit ten years of simulated closes, and then filter two more at those parameters.
+
+        >>> import numpy as np
+        >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
+        >>> study = {"model": market, "horizons": [12], "seed": 1}
+        >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
+        >>> fit = jhmc.estimate(closes[:2521], dt="1/252")
+        >>> value, se, low, high = fit.estimates["kappa"]
+        >>> bool(low < 4 < high)
+        True
+        >>> later = jhmc.estimate(closes, dt="1/252", fix=fit.parameters)
+        >>> len(later.states["variance"])
+        3025
     """
+    model = _Model.checked(fix, jumps, intervals)
     if (price is None) == (returns is None):
         raise InputError("give either price or returns")
     kinds: dict[Kind, ArrayLike | None] = {
@@ -75,43 +124,71 @@ def estimate(
     else:
         raise InputError("percent describes returns or a variance; give one, or leave it out")
     step = _step(dt, "dt")
-    return _fitted(prepare(read_arrays(first, *others), step, trust_units), progress)
+    data = prepare(read_arrays(first, *others), step, trust_units, skip, model.only_filters)
+    return _fitted(data, model, progress)
 
 
 def estimate_files(
     *files: str | PathLike[str],
     dt: float | str | None = None,
+    fix: Mapping[str, float] | None = None,
+    jumps: JumpModel | None = None,
+    skip: Skip = None,
+    intervals: bool = True,
     trust_units: bool = False,
     progress: Progress | None = None,
-    **options: Any,
+    **reading: Any,
 ) -> Result:
-    """Fit the model to one file, or to two joined by date. This is `jhmc estimate`.
+    """Fit the model to one file, or to two that are joined by date. This is `jhmc estimate`.
 
-        result = jhmc.estimate_files("prices.csv", start="2010")
-
-    `percent`, `dt`, `log`, `trust_units` and `progress` are as for `estimate`.
+    The columns, the dates and the step are found from the file. Where it leaves something open,
+    the error names the flag that settles it, and that flag is a keyword here.
 
     Args:
-        files: The prices, and perhaps their variance: CSV, gzipped CSV, Excel or Parquet.
-        price, returns, variance, volatility, realised, date: A column's name, or its number
-            from 1, where the usual names do not settle it.
-        price_only: Leave a variance column unused.
-        day_first: Whether 01/02/2024 is in February, where no date in the file shows it.
-        start, end: The first and last dates to use, such as "2010" or "2010-06-30".
-        ticker, path, sheet: Which one to take from a file that holds several.
-        encoding: That of a text file, such as "gbk".
-        decimal: The decimal mark, "." or ",", where the numbers do not show it.
+        files: The prices, and perhaps their variance: CSV (also as .gz or .zip), Excel or Parquet.
+        dt: The years between rows, such as 1/252. By default it comes from the dates.
+        fix: Parameters to hold at given values, as for `estimate`.
+        jumps: What jumps: `"none"`, `"price"` or `"both"`, as for `estimate`.
+        skip: A date, or several. The step that ends there is left out.
+        intervals: False gives standard errors but no intervals, which saves time.
+        trust_units: Skip the checks that each column is what it was given as.
+        progress: Called with the share of the fit that is done, from 0 to 1.
+        reading: How to read the files, with these keywords.
+
+            - `price`, `returns`, `variance`, `volatility`, `realised`, `date`: the name of that
+              column, or its number from 1, where the usual names do not settle it.
+            - `log`, `percent`: the columns' units, as for `estimate`.
+            - `price_only`: True leaves a variance column unused.
+            - `start`, `end`: the first and last dates to use, such as "2010" or "2010-06-30".
+            - `ticker`, `sheet`, `path`: which one to take from a file that holds several.
+            - `day_first`: whether 01/02/2024 is in February, where no date shows it.
+            - `decimal`: the decimal mark, "." or ",", where the numbers do not show it.
+            - `encoding`: that of a text file, such as "gbk". The default is UTF-8.
+
+    Returns:
+        The estimates, the variance through time and the checks of fit. It prints as a table.
 
     Raises:
         InputError: For files that cannot be used. The message names the line and the remedy.
+
+    Example:
+        >>> import numpy as np, pandas as pd
+        >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
+        >>> study = {"model": market, "horizons": [10], "seed": 1}
+        >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
+        >>> days = pd.bdate_range("2010-01-04", periods=len(closes), name="Date")
+        >>> pd.Series(closes, days, name="Close").to_csv("prices.csv")
+        >>> result = jhmc.estimate_files("prices.csv", start="2012", fix={"mu": 0.08})
+        >>> str(result.timeline.times[0]), result.estimates["mu"].value
+        ('2012-01-02', 0.08)
     """
     require("pandas", "data")
     from jhmc.data.reading.files import read_files
 
-    choices = ReadingOptions.from_keywords(options)
-    step = _step(dt, "--dt")
-    reading = read_files([Path(file).expanduser() for file in files], choices)
-    return _fitted(prepare(reading, step, trust_units), progress)
+    options = ReadingOptions.from_keywords(reading)
+    model, step = _Model.checked(fix, jumps, intervals), _step(dt, "--dt")
+    columns = read_files([Path(file).expanduser() for file in files], options)
+    return _fitted(prepare(columns, step, trust_units, skip, model.only_filters), model, progress)
 
 
 def _step(dt: float | str | None, option: str) -> float | None:
@@ -126,9 +203,9 @@ def _step(dt: float | str | None, option: str) -> float | None:
     return step
 
 
-def _fitted(data: PriceData, progress: Progress | None) -> Result:
+def _fitted(data: PriceData, model: _Model, progress: Progress | None) -> Result:
     try:
-        fitted = fit(data.observations, progress=progress)
+        fitted = fit(data.observations, **model._asdict(), progress=progress)
     except InputError as error:
         raise InputError(f"{data.price.file or 'estimate'}: {error}") from None
     return Result(**vars(data), fit=fitted)

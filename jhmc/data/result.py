@@ -1,129 +1,186 @@
 """Estimates, with everything that says what they were made from."""
 
-import math
-from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from jhmc.data import wording
 from jhmc.data.prepare import PriceData
-from jhmc.data.series import label
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Estimate, Fit
-from jhmc.model.parameters import PARAMETERS
-from jhmc.text import decimals
+from jhmc.errors import InputError, unknown
+from jhmc.estimators.likelihood.records import Estimate, Fit
+from jhmc.model.statistics import Array
 from jhmc.typeset.markup import as_html
 from jhmc.typeset.tabular import Tabular
 from jhmc.typeset.terminal import as_text
 
+if TYPE_CHECKING:
+    from jhmc.estimators.forecast.law import Forecast
+
+
+class _Estimates(dict[str, Estimate]):
+    """A dict whose KeyError says why a name is absent."""
+
+    def __init__(self, fit: Fit) -> None:
+        super().__init__(fit.estimates)
+        self.withheld = fit.withheld
+
+    def __missing__(self, name: str) -> Estimate:
+        if name in self.withheld:
+            raise KeyError(f"{name} is withheld: {self.withheld[name]}")
+        raise KeyError(unknown("estimate", name, self))
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(PriceData):
-    """What `estimate` and `estimate_files` return. It prints as a table. Time is in years.
+    """A model fitted to prices, as `estimate` and `estimate_files` return it.
+
+    It prints as a table, with the variance's outlook and any doubts. Time is in years.
 
     Attributes:
-        estimates: By name, each with `value`, `se`, `low` and `high`. An end that the data leave
-            open is the parameter's limit. `fit.withheld` says why a name is absent.
-        states: Arrays with an entry for each `date`, ready for `pandas.DataFrame`.
-        current_variance: On the last date, with `value`, `low` and `high`.
-        expected_volatility: Over the next "day", "month" and "year", annualised.
-        log_likelihood: At the estimates. `fit.no_jumps` compares it with that without jumps.
-        fit.findings, notes: Doubts about the model, and about the data.
-        fit.jump_steps: The likely jumps. Step i ends at `timeline.times[i + 1]`.
+        fit: The estimator's own record. `fit.findings` lists the ways in which the model does not
+            fit, `fit.withheld` says why a name has no estimate, and `fit.held` names what `fix`
+            held. `fit.jump_steps` has the steps that probably hold a jump, and `fit.jump_sizes`
+            their sizes in the log price. `fit.no_jumps` compares the model without jumps.
+        notes: Doubts about the data, and the choices that were made in reading them.
+        timeline: `timeline.times` has the date of each row that was used. Step i ends at
+            `timeline.times[i + 1]`.
+        steps: `steps.dt` is the length of a step in years, and `steps.gaps` lists the steps
+            across missing rows.
+
+    Example:
+        >>> import numpy as np, pandas as pd
+        >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
+        >>> study = {"model": market, "horizons": [10], "seed": 1}
+        >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
+        >>> result = jhmc.estimate(closes, dt="1/252", jumps="none")
+        >>> round(result.estimates["theta"].value, 2)
+        0.04
+        >>> volatility = np.sqrt(pd.DataFrame(result.states).variance)
+        >>> result.forecast(10).quantile(0.01) < 0
+        True
+        >>> result.scenarios(steps=252, paths=100, seed=1).shape
+        (100, 253)
     """
 
     fit: Fit
 
     @property
     def estimates(self) -> dict[str, Estimate]:
-        return self.fit.estimates
+        """The estimates by name, each with a `value`, an `se`, and its interval's `low` and `high`.
+
+        An end that the data leave open is the parameter's limit. A held parameter has a value
+        alone. Asking for a name that was withheld raises a KeyError with the reason.
+        """
+        return _Estimates(self.fit)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The whole fitted model by name, with the values that `estimates` withholds.
+
+        Give it as `fix` to filter other rows with this model.
+        """
+        if not self.fit.parameters:  # as `fix`, an empty dict would have every parameter refitted
+            raise InputError(
+                "the search for the maximum failed, so there are no parameters; see the findings"
+            )
+        return dict(self.fit.parameters)
 
     @property
     def log_likelihood(self) -> float | None:
+        """The log likelihood at the estimates, or None if the search for its maximum failed."""
         return self.fit.log_likelihood
 
     @property
     def expected_volatility(self) -> dict[str, float]:
+        """The price's volatility over the next "day", "month" and "year", as a year's rate."""
         return self.fit.expected_volatility
 
     @property
     def states(self) -> dict[str, NDArray[Any]]:
-        """`date` (or `time`, without dates), then for each:
+        """The variance through time, as arrays of one length, ready for `pandas.DataFrame`.
 
-        variance, variance_low, variance_high: Its mean and 95% band, given the rows so far.
-        smoothed_variance, jump_probability: Given all rows.
-        log_density, residual: Of the log return given the past, and its normal quantile.
+        - `date`, or `time` where the rows have no dates.
+        - `variance`, `variance_low`, `variance_high`: its mean and 95% band, given the rows so far.
+        - `smoothed_variance`, `jump_probability`: given all the rows.
+        - `log_density`: that of the log return, given the rows before it.
+        - `residual`: the normal quantile of the return's place in that law.
         """
         if self.fit.states is None:
             return {}
-        arrays = dict(vars(self.fit.states))
+        arrays = {name: x for name, x in vars(self.fit.states).items() if x is not None}
         times = self.timeline.times[arrays.pop("rows")]
         return {"date" if self.timeline.kind == "dates" else "time": times, **arrays}
 
     @property
     def current_variance(self) -> Estimate | None:
-        if (states := self.fit.states) is None:
-            return None
-        low, high = float(states.variance_low[-1]), float(states.variance_high[-1])
-        return Estimate(float(states.variance[-1]), None, low, high)
+        """The variance at the last row: its mean as `value`, and its 95% band `low` to `high`."""
+        return wording.current_variance(self.fit)
 
     @property
     def names(self) -> list[str]:
-        """Of all estimates, given or withheld, with the model's parameters first."""
-        known = [*self.estimates, *self.fit.withheld]
-        first = [name for name in (*PARAMETERS, "feller_ratio", *JUMP_PARAMETERS) if name in known]
-        return list(dict.fromkeys([*first, *known]))
+        """The names of all estimates, given or withheld, with the model's parameters first."""
+        return wording.ordered_names(self.fit)
+
+    def forecast(self, steps: int) -> "Forecast":
+        """Forecast the log return from the last row to a later one.
+
+        The forecast starts from the filtered law of the variance, and takes the parameters as
+        known. Its drift is the model's: `mu` and the jumps, and not the estimate `mean_return`.
+
+        Args:
+            steps: How many rows ahead, such as 10 for ten trading days.
+
+        Returns:
+            The return's law, with its `volatility`, `quantile(p)` and `shortfall(p)`.
+
+        Raises:
+            InputError: If `steps` is not a positive whole number or is over 1000 years, or if
+                the fit failed.
+        """
+        from jhmc.estimators.forecast.law import forecast  # with scipy's slow imports
+
+        return forecast(self.fit, self.observations, steps)
+
+    def scenarios(self, steps: int, paths: int = 1000, seed: int | None = None) -> Array:
+        """Simulate prices from the last row on, with the law that `forecast` has.
+
+        Args:
+            steps: How many rows ahead.
+            paths: How many scenarios.
+            seed: The same seed gives the same prices. None gives new ones at each call.
+
+        Returns:
+            Prices with the shape (paths, steps + 1). The first column is the last price. After a
+            fit to returns, that is what 1 at the first row has grown to.
+
+        Raises:
+            InputError: For counts that are not positive whole numbers, for more than 200 million
+                prices, or if the fit failed.
+        """
+        from jhmc.estimators.forecast.scenarios import scenarios  # with the samplers
+
+        return scenarios(self.fit, self.observations, steps, paths, seed)
 
     def table(self) -> str:
-        """The estimates alone, as text."""
-        return as_text(self._tabular()).rstrip()
+        """Lay out the estimates alone.
+
+        Returns:
+            The table as plain text.
+        """
+        return as_text(wording.estimates_table(self.fit)).rstrip()
 
     def outlook(self) -> list[str]:
-        """Sentences on the likelihood, and on the variance from the last date on."""
-        sentences = []
-        if self.log_likelihood is not None:
-            sentence = f"The log likelihood is {self.log_likelihood:,.1f}"
-            if without := self.fit.no_jumps:
-                verdict = "show jumps" if without.rejected else "do not show jumps"
-                sentence += f", and {without.log_likelihood:,.1f} without jumps: the data {verdict}"
-            sentences.append(f"{sentence}.")
-        if now := self.current_variance:
-            when = "On" if self.timeline.kind == "dates" else "At time"
-            band = f" (95% band {now.low:.3g} to {now.high:.3g})" * (now.low < now.high)
-            sentences.append(
-                f"{when} {label(self.timeline.times[-1])} the variance is {now.value:.3g}{band}, "
-                f"a volatility of {math.sqrt(now.value):.1%}."
-            )
-        if ahead := self.expected_volatility:
-            each = ", ".join(f"{value:.1%} over the next {span}" for span, value in ahead.items())
-            sentence = f"The price's expected volatility, annualised and with jumps, is {each}."
-            if abs((scale := self.fit.diagnostics.get("scale", 1)) - 1) > 0.05:
-                sentence += (
-                    f" That allows for its moving {scale:.2g} times as much as the variance says."
-                )
-            sentences.append(sentence)
-        return sentences
+        """Describe the likelihood, and the variance from the last date on.
 
-    def _tabular(self) -> Tabular:
-        cells, reasons = [], defaultdict(list)
-        for name in self.names:
-            if name in self.estimates:
-                cells.append(_cells(name, self.estimates[name]))
-            else:
-                cells.append(("withheld", "", ""))
-                reasons[self.fit.withheld[name]].append(name)
-        return Tabular(
-            caption="",
-            stub=("",),
-            head=[("estimate",), ("std. error",), ("95% interval",)],
-            labels=[(name,) for name in self.names],
-            cells=cells,
-            notes=[f"No {', '.join(names)}: {why}." for why, names in reasons.items()],
-        )
+        Returns:
+            The sentences that are printed below the table.
+        """
+        return list(wording.outlook(self.fit, self.timeline))
 
     def _in_full(self) -> Tabular:
-        table = self._tabular()
-        steps = f"{self.usable_steps:,} steps of {fraction(self.steps.dt)} year"
+        table = wording.estimates_table(self.fit)
+        steps = f"{self.usable_steps:,} steps of {wording.fraction(self.steps.dt)} year"
         remarks = self.outlook()
         remarks += [f"Finding: {text}" for text in self.fit.findings]
         remarks += [f"Note: {text}" for text in self.notes]
@@ -138,31 +195,3 @@ class Result(PriceData):
 
     def _repr_html_(self) -> str:
         return as_html(self._in_full())
-
-
-def fraction(dt: float, count: int = 1) -> str:
-    """`count` steps of dt, as 1/252 where that is what it is. A config reads this form."""
-    if dt < 1 and math.isclose(round(1 / dt) * dt, 1, rel_tol=1e-9):
-        return f"{count}/{round(1 / dt)}"
-    return f"{dt:.10g}" if count == 1 else f"{count} * {dt:.10g}"
-
-
-def _cells(name: str, estimate: Estimate) -> tuple[str, str, str]:
-    """The value, its standard error and its interval. An open end is not shown as a number."""
-    value, se, low, high = estimate
-    digits = decimals(se) if se > 0 else 9
-
-    def rounded(x: float) -> str:
-        if digits > 8 or abs(x) >= 1e7:
-            return f"{x:.4g}"
-        text = f"{x:z.{max(digits, 0)}f}"
-        return text if float(text) else f"{x:z.1g}"  # whether an end is above 0 matters
-
-    limits = (-1, 1) if name == "rho" else (0, math.inf, -math.inf)
-    if low in limits:
-        interval = "any value" if high in limits else f"under {rounded(high)}"
-    else:
-        interval = (
-            f"over {rounded(low)}" if high in limits else f"{rounded(low)} to {rounded(high)}"
-        )
-    return rounded(value), rounded(se), interval

@@ -32,6 +32,7 @@ def _step_before(times: Times) -> Times:
         period = np.timedelta64(7 if times.dtype == "M8[D]" else 1, "D")
         alike = (times[1:] - times[0]) % period == np.timedelta64(0)
         spacing = spacing[alike] if alike.any() else spacing
+    spacing = spacing[:5]  # the next few, so that later rows do not change it
     return np.sort(spacing)[(len(spacing) - 1) // 2]
 
 

@@ -1,6 +1,8 @@
 """A column of prices or variances with its times, wherever it came from."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from jhmc.errors import InputError
 from jhmc.model.statistics import Array
+from jhmc.text import printable
 
 Rows = NDArray[np.intp]
 Times = NDArray[Any]  # datetime64, or floats where there are no dates
@@ -25,6 +28,8 @@ Kind = Literal[
     "realised variance",
 ]
 
+_ISO = re.compile(r"\d{4}(-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?)?)?")
+
 
 def label(time: Any) -> str:
     """A date as ISO 8601, no finer than it needs to be; any other time as a number."""
@@ -32,6 +37,14 @@ def label(time: Any) -> str:
         unit: Any = next(u for u in ("D", "m", "s", "us") if time.astype(f"M8[{u}]") == time)
         return str(np.datetime_as_string(time, unit=unit)).replace("T", " ")
     return f"{time:.10g}"
+
+
+def moment(text: str, option: str, example: str = "2024, 2024-01 or 2024-01-31") -> np.datetime64:
+    """A user's date or time, as fine as it was written: 2024 stands for that whole year."""
+    with suppress(ValueError):
+        if _ISO.fullmatch(text):
+            return np.datetime64(text)
+    raise InputError(f"{option} is {printable(text)[:40]!r}; write it as {example}")
 
 
 def listing(examples: Iterable[str], total: int, most: int = 5) -> str:

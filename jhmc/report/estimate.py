@@ -4,19 +4,25 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jhmc import __version__
-from jhmc.data.result import Result, fraction
-from jhmc.data.series import Source, label
+from jhmc.data.result import Result
+from jhmc.data.series import Rows, Source, label, listing
+from jhmc.data.wording import fraction
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.records import Estimate
+from jhmc.estimators.likelihood.records import Estimate, Fit
 from jhmc.text import wrap
 from jhmc.typeset import terminal
 from jhmc.typeset.tabular import Tabular
 
+if TYPE_CHECKING:
+    from jhmc.estimators.forecast.law import Forecast
+
+LEVELS = (0.01, 0.05)  # of a forecast's quantiles and shortfalls
+DRIFTS_DIFFER = 0.5  # standard errors of mean_return, beyond which the answer gives both drifts
 MAX_JUMPS = 10  # listed in the text; the JSON has them all
 MAX_EXAMPLES = 3
 SUFFIXES = {"config": (".yaml", ".yml"), "states": (".csv",), "plot": (".png", ".pdf", ".svg")}
@@ -30,34 +36,87 @@ def check_suffix(path: Path, output: str) -> None:
         )
 
 
-def as_text(result: Result) -> str:
+def as_text(result: Result, forecasts: Sequence["Forecast"] = ()) -> str:
     """At most 80 columns wide. `result.notes` are left to the caller."""
-    meaning = (
-        "Time is in years. mu is the drift between jumps, and mean_return includes them. "
-        "intensity is the number of jumps a year; their mean and sd are of the log price."
-    )
-    if "intensity" in result.estimates:
-        meaning += " Their law is taken as normal: under another, the intensity can be too low."
-    if "kappa_variance_only" in result.names:
-        meaning += " The variance_only rows do not use the price, so no risk premium biases them."
-    findings = [wrap(finding, "- ") for finding in result.fit.findings]
     sections = [
         [wrap(text, f"{title:<10}") for title, text in _data(result)],
         [result.table()],
-        [wrap(meaning)],
+        [wrap(" ".join(_meanings(result)))],
         [wrap(sentence) for sentence in result.outlook()],
+        list(_forecasts(result, forecasts)),
         list(_jumps(result)),
-        ["Findings", *findings] if findings else ["The checks of fit found nothing to report."],
+        _findings(result.fit),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
+def _meanings(result: Result) -> Iterator[str]:
+    fit = result.fit
+    yield "Time is in years."
+    if fit.jumps != "none":
+        yield "mu is the drift between jumps, and mean_return includes them."
+        yield "intensity is the number of jumps a year; their mean and sd are of the log price."
+        if "intensity" in fit.estimates and "intensity" not in fit.held:
+            yield "Their law is taken as normal: under another, the intensity can be too low."
+    if fit.jumps == "both":
+        yield "At each jump the variance rises too, by variance_jump_mean on average."
+    if "kappa_variance_only" in result.names:
+        yield "The variance_only rows do not use the price, so no risk premium biases them."
+    if fit.held and set(fit.parameters) - set(fit.held):
+        yield "The standard errors take the held values as exact."
+
+
+def _findings(fit: Fit) -> list[str]:
+    if fit.findings:
+        return ["Findings", *(wrap(finding, "- ") for finding in fit.findings)]
+    if not fit.checked:
+        return ["No check of fit could be made."]
+    *others, last = fit.checked
+    checked = f"{'; '.join(others)}; and {last}" if others else last
+    return [wrap(f"The checks of fit found nothing. They looked only for {checked}.")]
+
+
+def _forecasts(result: Result, forecasts: Sequence["Forecast"]) -> Iterator[str]:
+    if not forecasts:
+        return
+    table = Tabular(
+        caption=f"Forecasts of the log return from {label(result.timeline.times[-1])} on",
+        stub=("steps",),
+        head=[("volatility",)]
+        + [(f"{p:.0%} {name}",) for p in LEVELS for name in ("quantile", "shortfall")],
+        labels=[(f"{ahead.steps:,}",) for ahead in forecasts],
+        cells=[
+            [f"{ahead.volatility:.1%}"]
+            + [f"{x:#.3g}" for p in LEVELS for x in (ahead.quantile(p), ahead.shortfall(p))]
+            for ahead in forecasts
+        ],
+    )
+    yield terminal.as_text(table).rstrip()
+    meaning = "The volatility is a year's rate. A shortfall is the mean below its quantile."
+    yield wrap(f"{meaning} {_drift(result, forecasts[0])}")
+
+
+def _drift(result: Result, ahead: "Forecast") -> str:
+    """Which of the two estimates of the price's growth the forecasts use."""
+    text = (
+        "The forecasts use the model's drift, from mu, at which the mean price grows by "
+        f"{ahead.mean_return:.3g} a year."
+    )
+    observed = result.estimates.get("mean_return")
+    # The estimate counts the sessions alone, and a forecast of intraday rows the nights too.
+    if observed is None or result.observations.clock is not None:
+        return text
+    if abs(difference := observed.value - ahead.mean_return) > DRIFTS_DIFFER * observed.se:
+        mu = result.parameters["mu"] + difference
+        text += (
+            f" These rows grew by {observed.value:.3g} a year (mean_return); to forecast with "
+            f"that, add --fix mu={mu:.3g}."
+        )
+    return text
+
+
 def _count(n: int, thing: str) -> str:
-    return f"{n:,} {thing}{'s' * (n != 1)}"
-
-
-def _some(examples: Sequence[str], total: int) -> str:
-    return ", ".join(examples) + ", ..." * (total > len(examples))
+    return f"1 {thing}" if n == 1 else f"{n:,} {thing}s"
 
 
 def _describe(source: Source) -> str:
@@ -74,17 +133,24 @@ def _data(result: Result) -> Iterator[tuple[str, str]]:
     yield "Rows", f"{len(times):,} used, {span}; {usable}"
     for dropped in result.dropped:
         total = len(dropped.rows)
-        where = _some([str(row) for row in np.sort(dropped.rows)[:MAX_EXAMPLES]], total)
-        place = dropped.row_word + "s" * (total > 1)
+        where = listing(map(str, np.sort(dropped.rows)), total, MAX_EXAMPLES)
+        place = dropped.row_word if total == 1 else f"{dropped.row_word}s"
         yield (
             "Dropped",
             f"{_count(total, 'row')} of {dropped.source} {dropped.reason} ({place} {where})",
         )
+
+    def left_out(chosen: Rows) -> str:
+        spans = (f"{label(times[i])} to {label(times[i + 1])}" for i in chosen)
+        return (
+            f"{_count(len(chosen), 'step')} left out: {listing(spans, len(chosen), MAX_EXAMPLES)}"
+        )
+
     if steps.breaks:
         yield "Breaks", f"{_count(steps.breaks, 'step')} over nights and usual breaks, left out"
-    spans = [f"{label(times[i])} to {label(times[i + 1])}" for i in steps.gaps[:MAX_EXAMPLES]]
-    left_out = f"{_count(len(steps.gaps), 'step')} left out: {_some(spans, len(steps.gaps))}"
-    yield "Gaps", left_out if spans else "none"
+    yield "Gaps", left_out(steps.gaps) if len(steps.gaps) else "none"
+    if len(result.skipped_steps):
+        yield "Skipped", left_out(result.skipped_steps)
 
 
 def _jumps(result: Result) -> Iterator[str]:
@@ -93,7 +159,8 @@ def _jumps(result: Result) -> Iterator[str]:
     if total:
         largest = np.sort(np.argsort(-abs(fit.jump_sizes))[:MAX_JUMPS])
         which = f" The {MAX_JUMPS} largest:" if total > MAX_JUMPS else ""
-        yield f"{_count(total, 'price jump')} found, with a probability over one half.{which}"
+        count = _count(total, "jump" if fit.jumps == "both" else "price jump")
+        yield f"{count} found, with a probability over one half.{which}"
         title = "date" if result.timeline.kind == "dates" else "time"
         steps, moves = fit.jump_steps[largest], np.diff(result.observations.log_price)
         sizes = zip(fit.jump_sizes[largest], moves[steps], strict=True)
@@ -107,14 +174,14 @@ def _jumps(result: Result) -> Iterator[str]:
         yield terminal.as_text(table).rstrip()
         if result.observations.variance is not None:
             yield "A jump is the part of the move that the variance's own move does not explain."
-    else:
+    elif fit.jumps != "none":
         yield "No single step is likely to hold a price jump."
-    if total := len(fit.variance_jump_steps):
-        dates = [label(time) for time in ends[fit.variance_jump_steps[:MAX_JUMPS]]]
-        yield wrap(f"{_count(total, 'variance jump')} found: {_some(dates, total)}")
+    if fit.jumps != "both" and (total := len(fit.variance_jump_steps)):
+        dates = listing(map(label, ends[fit.variance_jump_steps]), total, MAX_JUMPS)
+        yield wrap(f"{_count(total, 'variance jump')} found: {dates}")
 
 
-def as_json(result: Result) -> str:
+def as_json(result: Result, forecasts: Sequence["Forecast"] = ()) -> str:
     """Strict JSON. An infinite end is null, as is all of a withheld estimate but its `reason`."""
     fit, steps, times = result.fit, result.steps, result.timeline.times
 
@@ -123,10 +190,9 @@ def as_json(result: Result) -> str:
 
     def entry(name: str) -> dict[str, Any]:
         if name in fit.estimates:
-            numbers = fit.estimates[name]._asdict()
-            return {key: x if math.isfinite(x) else None for key, x in numbers.items()} | {
-                "reason": None
-            }
+            numbers = fit.estimates[name]._asdict().items()
+            finite = {key: x if x is not None and math.isfinite(x) else None for key, x in numbers}
+            return finite | {"reason": None}
         return {**dict.fromkeys(Estimate._fields), "reason": fit.withheld[name]}
 
     def origin(source: Source) -> dict[str, Any]:
@@ -135,12 +201,17 @@ def as_json(result: Result) -> str:
     now = result.current_variance
     document = {
         "estimates": {name: entry(name) for name in result.names},
+        "model": {"jumps": fit.jumps, "held": fit.held},
+        "parameters": fit.parameters or None,
         "log_likelihood": fit.log_likelihood,
         "no_jumps": fit.no_jumps and fit.no_jumps._asdict(),
+        "no_variance_jumps": fit.no_variance_jumps and fit.no_variance_jumps._asdict(),
         "current_variance": now
         and {"time": when(-1), "value": now.value, "low": now.low, "high": now.high},
         "expected_volatility": fit.expected_volatility,
+        "forecasts": [_forecast_entry(ahead) for ahead in forecasts],
         "findings": fit.findings,
+        "checked": fit.checked,
         "notes": result.notes,
         "diagnostics": fit.diagnostics,
         "jumps": [
@@ -160,6 +231,7 @@ def as_json(result: Result) -> str:
             "years": result.years,
             "breaks": steps.breaks,
             "gaps": [{"from": when(i), "to": when(i + 1)} for i in steps.gaps],
+            "skipped": [{"from": when(i), "to": when(i + 1)} for i in result.skipped_steps],
             "dropped": [
                 {"source": rows.source, "reason": rows.reason, "count": len(rows.rows)}
                 for rows in result.dropped
@@ -168,3 +240,15 @@ def as_json(result: Result) -> str:
         "version": __version__,
     }
     return json.dumps(document, indent=2, allow_nan=False)
+
+
+def _forecast_entry(ahead: "Forecast") -> dict[str, Any]:
+    return {
+        "steps": ahead.steps,
+        "years": ahead.years,
+        "mean": ahead.mean,
+        "mean_return": ahead.mean_return,
+        "volatility": ahead.volatility,
+        "quantile": {str(p): ahead.quantile(p) for p in LEVELS},
+        "shortfall": {str(p): ahead.shortfall(p) for p in LEVELS},
+    }

@@ -15,7 +15,19 @@ _ROWS_AT_ONCE = 50_000
 
 
 def write_states(result: Result, file: str | PathLike[str], *, overwrite: bool = False) -> Path:
-    """Write `result.states` as CSV. A file that jhmc did not write is kept unless `overwrite`."""
+    """Write a fit's variance through time as CSV, with a row for each date. This is `--states`.
+
+    Args:
+        result: A fit. The file has the columns of `result.states`.
+        file: Where to write. Its name ends in .csv.
+        overwrite: Replace a file that jhmc did not write, or that has changed since.
+
+    Returns:
+        The file's path.
+
+    Raises:
+        InputError: If the fit failed, or if the file may not be replaced.
+    """
     path, states = Path(file), result.states
     check_suffix(path, "states")
     if not states:

@@ -16,4 +16,4 @@ def write(tmp_path, monkeypatch):
 @pytest.fixture
 def unfitted(monkeypatch):
     """Make `estimate` and `estimate_files` return what they would have fitted."""
-    monkeypatch.setattr("jhmc.data.estimate._fitted", lambda prepared, progress: prepared)
+    monkeypatch.setattr("jhmc.data.estimate._fitted", lambda prepared, *_: prepared)

@@ -291,7 +291,10 @@ REFUSED = {
     "infinite": (with_line(7, "2019-01-09,inf,0.04"), "line 7: a price cannot be inf"),
     "word": (with_line(250, "2019-12-16,about 9,0.04"), "line 250: 'about 9' is not a number"),
     "first word": ("Close,Y\nx,0.04\n" + csv(index=False, header=False), "line 2: 'x' is not"),
-    "twice": (with_line(9, "2019-01-04,999,0.04"), "line 9: 2019-01-04 is there twice, also at line 4"),
+    "twice": (
+        with_line(9, "2019-01-04,999,0.04"),
+        "line 9: 2019-01-04 is there twice, also at line 4",
+    ),
     "no such day": (with_line(9, "2019-02-30,9,0.04"), "line 9: '2019-02-30' is not a date"),
     "digits": (csv(date_format="%d%m%Y"), "2019' is not a date"),
     "yymmdd": (dated(pd.bdate_range("2005-01-03", periods=300).strftime("%y%m%d")), "not a date"),

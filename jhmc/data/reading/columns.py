@@ -6,6 +6,7 @@ import numpy as np
 
 from jhmc.data.reading.dates import TIME_OF_DAY, is_date_number
 from jhmc.data.reading.table import DAY, Column, FileTable
+from jhmc.data.series import listing
 from jhmc.errors import InputError
 from jhmc.text import printable
 
@@ -32,14 +33,14 @@ _MAX_LISTED = 20
 
 def words(column: Column) -> set[str]:
     """The words of a name such as AdjClose, PX_LAST or <CLOSE>, and what a symbol stands for."""
-    found: set[str] = set()
+    terms: set[str] = set()
     for label in column.labels:
         parts = re.findall(r"[^\W_]+|%", _JOINT.sub(" ", label).lower())
-        found.update(parts)
-        found.add(_LETTERS.get(" ".join(parts), ""))
+        terms.update(parts)
+        terms.add(_LETTERS.get(" ".join(parts), ""))
         if len(parts) > 1:
-            found.discard("t")  # of AT&T
-    return found | ({"date"} if "datetime" in found else set())
+            terms.discard("t")  # of AT&T
+    return terms | ({"date"} if "datetime" in terms else set())
 
 
 def named(columns: list[Column], name: str) -> list[Column]:
@@ -53,18 +54,18 @@ def named(columns: list[Column], name: str) -> list[Column]:
     )
 
 
-def only(found: list[Column], table: FileTable, role: str, option: str) -> Column:
-    """The one column in `found`."""
-    if len(found) == 1:
-        return found[0]
-    problem = f"the {role} could be any of" if found else f"no column for the {role} among"
-    shown = found or table.columns
-    listing = ", ".join(map(_describe, shown[:_MAX_LISTED])) + ", ..." * (len(shown) > _MAX_LISTED)
-    raise InputError(f"{table.file}: {problem} {listing}. Give its name or number with {option}")
+def only(candidates: list[Column], table: FileTable, role: str, option: str) -> Column:
+    """The one column in `candidates`."""
+    if len(candidates) == 1:
+        return candidates[0]
+    problem = f"the {role} could be any of" if candidates else f"no column for the {role} among"
+    shown = candidates or table.columns
+    choices = listing(map(_describe, shown), len(shown), _MAX_LISTED)
+    raise InputError(f"{table.file}: {problem} {choices}. Give its name or number with {option}")
 
 
 def _describe(column: Column) -> str:
-    name = f" {column.name!r}" * bool(column.labels)
+    name = f" {column.name!r}" if column.labels else ""
     first = printable(str(column.first[0])[:30]) if column.first else "empty"
     return f"{column.number}{name} ({first})"
 
@@ -74,7 +75,7 @@ def time_columns(table: FileTable, date: str | None) -> tuple[Column | None, Col
     clocks = [c for c in table.columns if c.starts_like(TIME_OF_DAY)]
     rest = [c for c in table.columns if c not in clocks]
     times = [c for c in rest if words(c) & {"time", "t"}]
-    found = (
+    candidates = (
         named(table.columns, date)
         if date is not None
         else [c for c in rest if words(c) & _DATE]
@@ -83,11 +84,11 @@ def time_columns(table: FileTable, date: str | None) -> tuple[Column | None, Col
         or named(rest, "day")
         or [c for c in rest[:1] if not c.labels and c.numeric and holds_dates(c)]
     )
-    if not found and date is None:
+    if not candidates and date is None:
         return None, None
     # A bar may have a time for each of its ends, and either gives the steps.
-    found = [c for c in found if "open" in words(c)] or found
-    dates = only(found, table, "date", "--date COLUMN")
+    candidates = [c for c in candidates if "open" in words(c)] or candidates
+    dates = only(candidates, table, "date", "--date COLUMN")
     clocks += [c for c in times if words(c) == {"time", ""} and c.numeric]
     clocks = [c for c in clocks if c is not dates]
     timed = dates.starts_like(re.compile(".*:"))
@@ -112,27 +113,31 @@ def holds_dates(column: Column) -> bool:
 
 
 def _closes(columns: list[Column]) -> list[Column]:
-    found = [c for c in columns if words(c) & _PRICE]
-    return [c for c in found if words(c) & _ADJUSTED] or found
+    candidates = [c for c in columns if words(c) & _PRICE]
+    return [c for c in candidates if words(c) & _ADJUSTED] or candidates
 
 
 def usual_variances(columns: list[Column]) -> list[Column]:
     """Not a realised one, whose noise would pass for the variance's own moves."""
-    found = [c for c in columns if words(c) & (VARIANCE | VOLATILITY)]
-    found = [c for c in found if not words(c) & (_NOT_THE_CLOSE | _REALISED)]
+    candidates = [c for c in columns if words(c) & (VARIANCE | VOLATILITY)]
+    candidates = [c for c in candidates if not words(c) & (_NOT_THE_CLOSE | _REALISED)]
     # Yahoo names every column after its ticker, so ^VIX has a close and an adjusted close.
-    return _closes(found) if all(words(c) & VIX for c in found) and _closes(found) else found
+    return (
+        _closes(candidates)
+        if all(words(c) & VIX for c in candidates) and _closes(candidates)
+        else candidates
+    )
 
 
 def usual_prices(columns: list[Column]) -> list[Column]:
     """Closing prices, adjusted ones first; or else a lone column, as FRED's files have."""
     other = VARIANCE | VOLATILITY | _REALISED | _NOT_THE_CLOSE | {"%"}
-    found = [c for c in columns if not words(c) & other]
-    if len(found) > 1:  # an unnamed first column numbers the rows
-        found = [c for c in found if c.labels or c.number > 1]
-    if closes := _closes(found):
+    candidates = [c for c in columns if not words(c) & other]
+    if len(candidates) > 1:  # an unnamed first column numbers the rows
+        candidates = [c for c in candidates if c.labels or c.number > 1]
+    if closes := _closes(candidates):
         return closes
-    numeric = [c for c in found if c.starts_like()]
+    numeric = [c for c in candidates if c.starts_like()]
     returns = usual_returns(columns)
     lone = len(numeric) == 1 and (not returns or any(_gives(numeric[0], r) for r in returns))
     return numeric if lone else []

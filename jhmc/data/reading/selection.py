@@ -1,6 +1,5 @@
 """The rows that are asked for: one ticker, one simulated path, or the dates between two."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +8,22 @@ import pandas as pd
 
 from jhmc.data.reading.columns import named, time_columns, words
 from jhmc.data.reading.table import Column, FileTable
-from jhmc.data.series import Timeline, label
+from jhmc.data.series import Timeline, label, listing, moment
 from jhmc.errors import InputError
 from jhmc.text import printable
 
 _SYMBOL = {"symbol", "ticker", "tic", "permno", "ric", "isin", "code", "id", "name", "asset"}
-_ISO = re.compile(r"\d{4}(-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d)?)?)?)?")
 _MAX_LISTED = 12
 
 
 def one_path(table: FileTable, path: int | None) -> FileTable:
     """The rows of one of the sample paths that `jhmc paths` wrote."""
-    found = [c for c in named(table.columns, "path") if c.numeric]
-    if not found:
+    columns = [c for c in named(table.columns, "path") if c.numeric]
+    if not columns:
         if path is not None:
             raise InputError(f"{table.file} has no column of path numbers; leave out --path")
         return table
-    numbers = found[0].cells
+    numbers = columns[0].cells
     low, high = numbers.min(), numbers.max()
     if path is None and not low < high:
         return table
@@ -52,10 +50,10 @@ def one_ticker(table: FileTable, ticker: str | None, date: str | None, must: boo
     must &= ticker is not None
     for column in symbols:
         if must or _tells_rows_apart(column, times):
-            found = [printable(str(cell)[:30]) for cell in _distinct(column)[: _MAX_LISTED + 1]]
-            listing = ", ".join(found[:_MAX_LISTED]) + ", ..." * (len(found) > _MAX_LISTED)
+            cells = _distinct(column)
+            tickers = listing((printable(str(c)[:30]) for c in cells), len(cells), _MAX_LISTED)
             raise InputError(
-                f"{table.file}, column {column.name!r} holds {listing}; "
+                f"{table.file}, column {column.name!r} holds {tickers}; "
                 "choose one with --ticker SYMBOL"
             )
     if must:
@@ -89,9 +87,9 @@ def between(timeline: Timeline, file: str, start: str | None, end: str | None) -
     times = timeline.times
     outside = np.zeros(len(times), bool)
     if start is not None:
-        outside |= times < _moment(start, "--from")
+        outside |= times < moment(start, "--from")
     if end is not None:
-        outside |= times >= _moment(end, "--to") + 1
+        outside |= times >= moment(end, "--to") + 1
     known = times[~np.isnat(times)]
     if len(known) and outside.sum() == len(known):
         raise InputError(
@@ -99,12 +97,3 @@ def between(timeline: Timeline, file: str, start: str | None, end: str | None) -
             f"{label(known.min())} to {label(known.max())}"
         )
     return ~outside
-
-
-def _moment(text: str, option: str) -> np.datetime64:
-    try:
-        if _ISO.fullmatch(text):
-            return np.datetime64(text)
-    except ValueError:
-        pass
-    raise InputError(f"{option} is {printable(text)!r}; write it as 2024, 2024-01 or 2024-01-31")

@@ -28,7 +28,19 @@ _MARK: dict[str, Any] = {"linestyle": "", "markersize": 4.5, "markeredgewidth": 
 def plot_estimate(result: Result, file: str | PathLike[str], *, overwrite: bool = False) -> Path:
     """Draw the price, its volatility, its jumps and the residuals into a PNG, PDF or SVG file.
 
-    A file that jhmc did not write is kept unless `overwrite`.
+    This is `--plot`. The lower panels check the fit: a QQ plot of the returns' residuals, and the
+    autocorrelations of their sizes, each with the 95% band that holds under the model.
+
+    Args:
+        result: A fit.
+        file: Where to write. Its name ends in .png, .pdf or .svg.
+        overwrite: Replace a file that jhmc did not write, or that has changed since.
+
+    Returns:
+        The file's path.
+
+    Raises:
+        InputError: If the file may not be replaced.
     """
     check_suffix(path := Path(file), "plot")
     states = result.fit.states
@@ -84,6 +96,10 @@ def _volatility(ax: Axes, result: Result, states: States) -> None:
         high = np.fmax.reduceat(states.variance_high, starts)
         ax.fill_between(times[starts], low**0.5, high**0.5, color=_BAND, lw=0, label="95% band")
         ax.plot(*envelope(times, np.sqrt(states.variance)), **_LINE)
+        if result.fit.jumps == "both":
+            entries = np.searchsorted(states.rows, result.fit.jump_steps + 1)
+            volatility = np.sqrt(states.variance)
+            _mark(ax, times, volatility, entries, volatility[entries], "o", "variance jumps")
         ax.set_title("Filtered volatility, given the rows so far", loc="left")
     else:
         ax.plot(*envelope(all_times, np.sqrt(observed)), **_LINE)
@@ -91,7 +107,8 @@ def _volatility(ax: Axes, result: Result, states: States) -> None:
         _mark(ax, all_times, np.sqrt(observed), rows, observed[rows], "o", "variance jumps")
         ax.set_title(_title(result.variance), loc="left")
     if (theta := result.estimates.get("theta")) and theta.value > 0:
-        ax.axhline(theta.value**0.5, color="black", ls="--", lw=0.8, label=r"$\hat\theta^{1/2}$")
+        name = r"$\theta^{1/2}$" if "theta" in result.fit.held else r"$\hat\theta^{1/2}$"
+        ax.axhline(theta.value**0.5, color="black", ls="--", lw=0.8, label=name)
     ax.set_ylabel("volatility a year")
     ax.set_ylim(bottom=0)
     ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
@@ -103,8 +120,11 @@ def _probabilities(ax: Axes, result: Result, states: States) -> None:
     spikes = np.outer(np.nan_to_num(highest), [0, 1, 0]).ravel()  # one line is quick to draw
     ax.plot(result.timeline.times[states.rows[starts]].repeat(3), spikes, **_LINE)
     ax.set(ylim=(0, 1.05), yticks=(0, 0.5, 1), ylabel="probability")
-    shown = result.fit.no_jumps is None or result.fit.no_jumps.rejected
-    title = "Probability of a jump, given all rows" + " (the data do not show jumps)" * (not shown)
+    title = "Probability of a jump, given all rows"
+    if result.fit.jumps == "none":
+        title += " (the model has no jumps)"
+    elif result.fit.no_jumps and not result.fit.no_jumps.rejected:
+        title += " (the data do not show jumps)"
     ax.set_title(title, loc="left")
 
 
@@ -135,8 +155,8 @@ def _clustering(ax: Axes, residuals: Array) -> None:
     lags = np.arange(1, min(LAGS, len(sizes) // 4) + 1)
     bound = 1.96 / np.sqrt(len(sizes))
     ax.axhspan(-bound, bound, color=_BAND, lw=0)
-    found = [sizes[lag:] @ sizes[:-lag] / (sizes @ sizes) for lag in lags]
-    ax.vlines(lags, 0, found, color=_COLOUR, lw=1)
+    correlations = [sizes[lag:] @ sizes[:-lag] / (sizes @ sizes) for lag in lags]
+    ax.vlines(lags, 0, correlations, color=_COLOUR, lw=1)
     ax.axhline(0, color=RED, lw=0.7)
 
 
