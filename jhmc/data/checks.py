@@ -44,8 +44,9 @@ def check_order(unsorted: Series, ordered: Series) -> None:
         written, sorted_ = (abs(np.diff(v)).sum() for v in (unsorted.values[known], ordered.values))
         if sorted_ > 1.25 * written:
             turn = np.argmax((times[1:] > times[:-1]) != (rising > 0.5))
+            place = unsorted.source.place(unsorted.rows[known][turn + 1])
             raise unsorted.source.doubt(
-                f", {unsorted.source.place(unsorted.rows[known][turn + 1])}: the dates go out of order, "
+                f", {place}: the dates go out of order, "
                 f"and once sorted the price moves {sorted_ / written:.2g} times as much. Check "
                 "for days swapped with months, or for rows of another asset"
             )

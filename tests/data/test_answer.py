@@ -41,7 +41,9 @@ def long_fit(with_variance=True):
 def changed(result, withheld=(), **estimates):
     kept = {name: value for name, value in result.estimates.items() if name not in withheld}
     reasons = result.fit.withheld | dict.fromkeys(withheld, "the data are silent")
-    return replace(result, fit=replace(result.fit, estimates=kept | estimates, withheld=reasons))
+    parameters = result.parameters | {name: each.value for name, each in estimates.items()}
+    fit = replace(result.fit, estimates=kept | estimates, withheld=reasons, parameters=parameters)
+    return replace(result, fit=fit)
 
 
 def strict(text):
@@ -244,6 +246,13 @@ def test_names_stay_text(write):
     assert "kappa" in [cell.text for cell in page.iter("th")]
 
 
+def test_an_answer_without_findings_says_what_was_checked():
+    result = long_fit(with_variance=False)
+    text = as_text(replace(result, fit=replace(result.fit, findings=[])))
+    assert len(result.fit.checked) > 3
+    assert all(check in " ".join(text.split()) for check in result.fit.checked)
+
+
 def test_a_plot_leaves_nothing_in_the_log(caplog):
     plot_estimate(long_fit(), "a.pdf")
     assert not caplog.records
@@ -264,6 +273,8 @@ def test_a_fit_without_states_still_has_an_answer():
     assert "likelihood" not in as_text(result)
     assert strict(as_json(result))["current_variance"] is None
     assert plot_estimate(result, "a.pdf").exists()
+    failed = replace(result, fit=replace(result.fit, parameters={}))
+    assert "no parameters" in refusal(lambda: failed.parameters)
     assert "no states" in refusal(write_states, result, "a.csv")
 
 
@@ -279,7 +290,8 @@ def test_the_config_holds_the_estimates_the_jumps_and_the_horizon(observe):
     assert config["measures"] == ["bias", "rmse", "coverage"]
     total = config["jumps"]["intensity"] * 10 * config["jumps"]["mean"]
     assert total == pytest.approx(-13 * 15 * (0.04 / 252) ** 0.5, rel=0.15)
-    assert "jumps" not in yaml.safe_load(study_config(changed(result, ["jump_sd"])))
+    withheld = changed(result, ["intensity", "jump_mean", "jump_sd"])
+    assert yaml.safe_load(study_config(withheld)) == yaml.safe_load(study_config(result))
 
 
 def test_the_config_has_exact_paths_at_any_feller_ratio():

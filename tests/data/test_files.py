@@ -1,6 +1,7 @@
 """Files as data vendors, spreadsheets and Windows write them."""
 
 import gzip
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -56,6 +57,15 @@ SAME = {
     "thousands spaces": csv(cells("{:,.2f}"), sep=";").translate(str.maketrans(",.", "\xa0,")),
     "dollars and percent": csv(cells("${:.2f}", "{:.5%}")),
     "tabs": csv(sep="\t"),
+    "tabs and spaces": csv(sep="\t")
+    .replace("2019-11-05\t", "2019-11-05    ")
+    .replace("\tC", "\t  C"),
+    "lined up": "\n".join("{:<12}{:>9}{:>11}".format(*row.split(",")) for row in (HEADER, *ROWS)),
+    "single spaces": csv(sep=" ", date_format="%Y%m%d"),
+    "tabs, and spaces in numbers": csv(cells("{:,.2f}  "), sep="\t").replace(",", " "),
+    "line break in a name": 'Date,"Adj\nClose",Variance\n' + BODY,
+    "line breaks in names": '"Trade\r\nDate";"Close\r\n(USD,\r\nadj)";Y\r\n'
+    + BODY.replace(",", ";"),
     "quoted": csv(quoting=1),
     "spaces": CLEAN.replace(",", " , "),
     "sep line": "sep=;\n" + csv(sep=";"),
@@ -123,7 +133,40 @@ def test_gzip(write):
     )
 
 
-@pytest.mark.parametrize("mark", ["null", ".", "", "#N/A", " n/a "])
+def zipped(**members):
+    with zipfile.ZipFile("a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return "a.zip"
+
+
+def test_a_zip_of_one_file(write, monkeypatch):
+    assert_same(estimate_files(zipped(**{"in/": "", "in/a.csv": CLEAN, "__MACOSX/._a.csv": "x"})))
+    assert "holds 2 files; unzip it" in refusal(estimate_files, zipped(a=CLEAN, b=CLEAN))
+    assert "cannot read b.zip" in refusal(estimate_files, write(CLEAN, "b.zip"))
+    monkeypatch.setattr(limits, "MAX_BYTES", len(CLEAN) - 1)
+    assert "over the limit" in refusal(estimate_files, zipped(a=CLEAN))
+
+
+@pytest.mark.parametrize("role", ["Close", "Return"])
+def test_exact_repeats_of_a_row_are_dropped_with_a_note(write, role):
+    table = MARKET.assign(Return=MARKET.Close.pct_change())[[role, "Variance"]]
+    result = estimate_files(write(csv(pd.concat([table, table.iloc[[9, 50, 299]]]).sort_index())))
+    assert_same(result)
+    (note,) = result.notes
+    assert "repeats of a row were dropped" in note
+    assert ", ".join(DAYS[[9, 50, 299]].strftime("%F")) in note
+    other_variance = pd.concat([table, table[9:10].assign(Variance=0.05)])
+    assert "is there twice" in refusal(estimate_files, write(csv(other_variance)))
+
+
+def test_a_code_in_place_of_a_return_is_a_missing_value(write):
+    returns = MARKET.Close.pct_change().astype(object).fillna("C")
+    crsp = pd.DataFrame({"PERMNO": 99999, "PRC": MARKET.Close, "RET": returns})
+    assert_same(estimate_files(write(csv(crsp, date_format="%Y%m%d", index_label="date"))))
+
+
+@pytest.mark.parametrize("mark", ["null", "NA", ".", "", "#N/A", " n/a "])
 def test_an_empty_holiday_is_reported_and_changes_nothing(write, mark):
     result = estimate_files(write(with_line(21, f"{DAYS[19]:%F},{mark},{mark}")))
     assert_same(result, MARKET.drop(DAYS[19]))
@@ -222,7 +265,9 @@ def test_whole_prices_around_1000_need_their_mark(write, thousands, separator, d
 
 
 @pytest.mark.parametrize("name", ["symbol", "Wertpapier"])
-@pytest.mark.parametrize("symbols", [("AAA", "BBB"), ("000001", "600519")])
+@pytest.mark.parametrize(
+    "symbols", [("AAA", "BBB"), ("AAA", "NA"), ("NA", "NULL"), ("000001", "600519")]
+)
 def test_one_ticker_of_a_long_file(write, name, symbols):
     other = MARKET.assign(Close=MARKET.Close**2)
     long = pd.concat(dict(zip(symbols, (other, MARKET), strict=True)), names=[name])
@@ -295,6 +340,10 @@ REFUSED = {
         with_line(9, "2019-01-04,999,0.04"),
         "line 9: 2019-01-04 is there twice, also at line 4",
     ),
+    "below a line break": (
+        with_line(9, "2019-01-11,0,1").replace("Close", '"Adj\nClose"'),
+        "line 10",
+    ),
     "no such day": (with_line(9, "2019-02-30,9,0.04"), "line 9: '2019-02-30' is not a date"),
     "digits": (csv(date_format="%d%m%Y"), "2019' is not a date"),
     "yymmdd": (dated(pd.bdate_range("2005-01-03", periods=300).strftime("%y%m%d")), "not a date"),
@@ -333,6 +382,8 @@ def test_options_that_cannot_be_met(write):
     )
     assert "no column for the variance 'IV'" in refusal(estimate_files, file, volatility="IV")
     assert "not both" in refusal(estimate_files, file, variance="a", volatility="b")
+    with pytest.raises(TypeError, match="did you mean 'ticker'"):
+        estimate_files(file, tiker="X")
     assert "--dt is 0" in refusal(estimate_files, file, dt="0")
     assert "--dt: 'daily' is not a number" in refusal(estimate_files, file, dt="daily")
     later = write(dated(DAYS + pd.Timedelta(weeks=200)), "later.csv")
@@ -367,6 +418,8 @@ STAMPS = {
     "american": {"Date": TIMES.strftime("%m/%d/%Y %I:%M:%S %p")},
     "zoned": {"Datetime": TIMES.tz_localize("America/New_York")},
     "apart": {"Date": TIMES.strftime("%d.%m.%Y"), "Time": TIMES.strftime("%H:%M")},
+    "compact": {"DATE": TIMES.strftime("%Y%m%d %H%M%S")},
+    "compact minutes": {"DATE": TIMES.strftime("%Y%m%dT%H%M")},
     "stooq": {"<DATE>": TIMES.strftime("%Y%m%d"), "<TIME>": TIMES.strftime("%H%M%S")},
     "milliseconds": {"timestamp": (SINCE_1970 * 1000).astype(np.int64)},
     "both ends": {"Opentime": SINCE_1970 * 1000, "close_time": SINCE_1970 * 1000 + 299_999},
@@ -416,6 +469,13 @@ def test_without_dates_a_missing_value_is_a_gap_and_a_blank_line_is_not(write):
     assert_same(estimate_files(write("\n\n".join(lines)), dt="1/252"))
     lines[50] = ","
     assert estimate_files(write("\n".join(lines)), dt="1/252").steps.gaps.tolist() == [48]
+
+
+@many_files
+@given(st.randoms(use_true_random=True), st.sampled_from(",;\t|"), st.sampled_from(".,"))
+def test_order_separator_and_decimal_mark_never_matter(write, random, separator, decimal):
+    shuffled = MARKET.sample(frac=1, random_state=random.getrandbits(32))
+    assert_same(estimate_files(write(csv(shuffled, sep=separator, decimal=decimal))))
 
 
 @many_files

@@ -1,5 +1,7 @@
 """Workbooks and Parquet files, their limits, and any mix of the forms of a file."""
 
+import subprocess
+import sys
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +20,7 @@ from jhmc.data.estimate import estimate_files
 from jhmc.data.reading import limits
 from jhmc.errors import InputError
 from tests.data.market import DAYS, assert_same, csv, frame, refusal, sessions
+from tests.support import ENVIRONMENT
 
 pytestmark = pytest.mark.usefixtures("unfitted")
 
@@ -67,6 +70,71 @@ def test_the_old_format_of_workbooks():
     book.save("sparse.xls")
     assert "limit of 40,000,000 cells" in refusal(estimate_files, "sparse.xls")
 
+    for file in ("a.xls", "sparse.xls"):  # Excel keeps a theme in it, as a zip
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr("theme/theme1.xml", "<theme/>")
+        assert zipfile.is_zipfile(file)
+    assert_same(estimate_files("a.xls"))
+    assert "limit of 40,000,000 cells" in refusal(estimate_files, "sparse.xls")
+
+
+def test_merged_names_belong_to_each_of_their_cells():
+    tickers = pd.DataFrame({"AAA": MARKET.Close, "BBB": MARKET.Close**2})
+    wide = pd.concat({"Close": tickers, "Open": tickers + 1}, axis=1, names=["Price", "Ticker"])
+    book = openpyxl.load_workbook(workbook(prices=wide))
+    book.active["A1"] = "Open, high, low and close"
+    book.active.merge_cells("A1:F1")
+    book.save("a.xlsx")
+    assert_same(estimate_files("a.xlsx", price="Close AAA"))
+    assert_same(estimate_files("a.xlsx", ticker="BBB"), MARKET.assign(Close=tickers.BBB))
+    long = pd.concat({"AAA": MARKET[:50], "BBB": MARKET}, names=["Ticker"])
+    assert_same(estimate_files(workbook(prices=long), ticker="BBB"))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls"])
+@pytest.mark.parametrize("size", [1, 6])  # a volatility of 120% would pass as one of 1.2%
+@pytest.mark.parametrize(
+    ("name", "shown_as", "stored", "options"),
+    [
+        ("Return (%)", "0.00%", 1, {}),
+        ("Return", "0.00%", 1, {"returns": "Return"}),
+        ("Return", "0.00%", 1, {"percent": True}),
+        ("Return (%)", "0.00", 100, {}),
+        ("Return (%)", '0.00"%"', 100, {}),
+    ],
+)
+def test_cells_in_percent_are_read_as_they_show(suffix, size, name, shown_as, stored, options):
+    table = frame(DAYS[:80], theta=0.04 * size**2, jumps=())
+    rows = [(f"{day:%F}", stored * r) for day, r in table.Close.pct_change()[1:].items()]
+    if suffix == "xlsx":
+        book = openpyxl.Workbook()
+        for row in [("Date", name), *rows]:
+            book.active.append(row)
+        for cell in book.active["B"]:
+            cell.number_format = shown_as
+    else:
+        book, style = xlwt.Workbook(), xlwt.easyxf(num_format_str=shown_as)
+        sheet = book.add_sheet("returns")
+        for i, (day, value) in enumerate([("Date", name), *rows]):
+            sheet.write(i, 0, day)
+            sheet.write(i, 1, value, style)
+    book.save(f"a.{suffix}")
+    assert_same(estimate_files(f"a.{suffix}", **options), table)
+
+
+def test_a_failed_formula_is_read_as_in_csv(write):
+    def both(cell, text):
+        book = openpyxl.load_workbook(workbook(prices=MARKET[["Close"]]))
+        book.active[cell] = text
+        book.save("a.xlsx")
+        pd.DataFrame(book.active.values).to_csv("a.csv", header=False, index=False)
+        return "a.xlsx", "a.csv"
+
+    for file in both("B4", "#NAME?"):
+        assert " 4: '#NAME?' is not a date" in refusal(estimate_files, file)
+    for file in both("C4", "#DIV/0!"):
+        assert_same(estimate_files(file), MARKET[1:])
+
 
 PARQUET = {
     "index": MARKET,
@@ -74,6 +142,8 @@ PARQUET = {
     "days": MARKET.assign(day=DAYS.date).reset_index(drop=True),
     "zoned": MARKET.tz_localize("Asia/Tokyo"),
     "nullable": MARKET.reset_index().convert_dtypes(),
+    "periods": MARKET.to_period("D"),
+    "periods in a column": MARKET.to_period("D").reset_index(),
     "tickers": pd.concat({"X": MARKET}, axis=1).swaplevel(axis=1),
     "long": pd.concat({"X": MARKET, "Y": MARKET[:50]}, names=["symbol"]),
 }
@@ -85,6 +155,23 @@ def test_parquet(kind):
     result = estimate_files("a.parquet", ticker="X" if kind == "long" else None)
     assert_same(result)
     np.testing.assert_array_equal(result.timeline.times, DAYS)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(("frequency", "dt"), [("B", 1 / 252), ("M", 1 / 12)])
+def test_periods_in_parquet_are_dates_in_a_new_process(frequency, dt):
+    """Writing the file teaches this process to read periods, and so would hide the fault."""
+    periods = pd.period_range("2010-01-04", periods=300, freq=frequency, name="Date")
+    frame(periods.start_time, dt).set_axis(periods).to_parquet("a.parquet")
+    code = (
+        "import jhmc.data.estimate as module; module._fitted = lambda data, *_: data\n"
+        "data = module.estimate_files('a.parquet'); print(data.timeline.times[-1], data.steps.dt)"
+    )
+    output = subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT, capture_output=True)
+    assert (output.stdout.decode().split(), output.stderr) == (
+        [f"{periods.start_time[-1]:%F}", str(dt)],
+        b"",
+    )
 
 
 def test_the_decimal_mark_reaches_parquet_text():
@@ -152,7 +239,7 @@ UNITS = [
 ]
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     first=st.sampled_from(["1931-03-02", "1968-10-01", "1999-11-01", "2001-01-02", "2012-12-03"]),
     rows=st.sampled_from([45, 130]),

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -93,6 +94,62 @@ def test_too_many_absent_weekdays_are_gaps():
     result = estimate(PRICE.drop(DAYS[3::7]))
     assert len(result.steps.gaps) == len(DAYS[3::7])
     assert "Too many weekdays" in result.notes[0]
+
+
+def test_the_moves_tell_lost_rows_from_as_many_holidays():
+    price, verdicts = frame(pd.bdate_range("2010-01-04", periods=2520)).Close, []
+    for seed in range(20):
+        kept = price[np.random.default_rng(seed).random(len(price)) > 0.08]
+        holidays = price[: len(kept)].set_axis(kept.index)
+        verdicts.append(["moves too far" in " ".join(estimate(p).notes) for p in (kept, holidays)])
+    lost, closed = np.sum(verdicts, axis=0)
+    assert lost >= 18
+    assert closed == 0
+
+
+@pytest.mark.parametrize("name", ["sp500", "nasdaq", "wti"])
+def test_real_holidays_are_no_gaps(name):
+    table = import_module(f"arch.data.{name}").load()
+    result = estimate(table.get("Close", table.iloc[:, 0]))
+    assert len(result.steps.gaps) <= 1  # September 2001
+    assert not [note for note in result.notes if "gaps" in note or "filled" in note]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "dt", "absent"),
+    [
+        ("B", 1 / 252, 21),
+        ("D", 1 / 365, 30),
+        ("W-FRI", 1 / 52, 4),
+        ("BME", 1 / 12, 7),
+        (None, 1 / 252, 5),
+    ],
+)
+def test_a_gap_has_its_own_length_and_the_dates_go_with_it(frequency, dt, absent):
+    price = frame(pd.date_range("1990-01-01", periods=300, freq=frequency), dt).Close
+    price = price.mask(np.isin(np.arange(300), 100 + np.arange(absent)))
+    given = (
+        estimate(price.dropna()) if frequency else estimate(price.to_numpy(), dt=dt)
+    ).observations
+    assert (given.lengths[99], given.lengths.sum()) == (absent + 1, 299)
+    if frequency:
+        np.testing.assert_array_equal(given.dates, price.dropna().index)
+
+
+def test_filled_holidays_are_noted_and_rounding_is_not():
+    price = frame(pd.bdate_range("2010-01-04", periods=1500), jumps=()).Close
+    filled = price.mask(np.arange(1500) % 30 == 20).ffill()
+    assert "on 50 days, more than its rounding explains (2010-02-01" in estimate(filled).notes[0]
+    rounded = price.round()
+    assert 0.02 < np.mean(rounded.diff() == 0) < 0.1
+    assert estimate(rounded).notes == []
+
+
+def test_every_split_is_noted():
+    rows = np.arange(300)
+    notes = estimate(PRICE / 2.0 ** (rows // 40), trust_units=True).notes
+    assert all(f"{day:%F}" in " ".join(notes) for day in DAYS[40::40])
+    assert f"skip='{DAYS[40]:%F}'" in notes[0]
 
 
 def test_nights_are_left_out_whatever_the_price_does_in_them():

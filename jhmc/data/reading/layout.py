@@ -143,7 +143,9 @@ def _first_row(rows: list[list[str]], file: str) -> tuple[int, int, bool]:
     header = next((i for i in range(last) if like_names[i]), -1)
     start = next((i for i in range(header + 1, last) if like_data[i]), last)
     # A faulty first cell must not pass its row off as part of the header.
-    if start and any(map(_DECIMAL.fullmatch, rows[start - 1])):
+    before = rows[start - 1] if start else []
+    failed_formula = _values(before) and key < len(before) and before[key].startswith("#")
+    if failed_formula or any(map(_DECIMAL.fullmatch, before)):
         start -= 1
     return int(start), key, 0 <= header < start
 
