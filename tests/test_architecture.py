@@ -13,6 +13,7 @@ LAYERS = [
     "model",
     "theory",
     "sampling",
+    "plugins",
     "estimators",
     "config",
     "store",
