@@ -119,6 +119,23 @@ def test_quantile_cdf_and_shortfall_are_consistent(p, years, y, tail, upper):
     assert forecast.shortfall(probability) < min(quantile, forecast.mean + 1e-6)
 
 
+@pytest.mark.parametrize("p", [MARKET, MARKET._replace(sigma=0.9, rho=-0.3)])
+def test_a_put_has_the_price_that_quantlib_gives_it(p):
+    ql = pytest.importorskip("QuantLib")
+    today, forecast = ql.Settings.instance().evaluationDate, law(p, 1, [0.07])
+    rate, dividend = (
+        ql.YieldTermStructureHandle(ql.FlatForward(today, x, ql.Actual365Fixed()))
+        for x in (p.mean_return, 0.0)
+    )
+    spot, jumps = ql.QuoteHandle(ql.SimpleQuote(1)), (p.intensity, p.jump_mean, p.jump_sd)
+    process = ql.BatesProcess(rate, dividend, spot, 0.07, p.kappa, p.theta, p.sigma, p.rho, *jumps)
+    payoff, expiry = ql.PlainVanillaPayoff(ql.Option.Put, 0.8), ql.EuropeanExercise(today + 365)
+    put = ql.VanillaOption(payoff, expiry)
+    put.setPricingEngine(ql.BatesEngine(ql.BatesModel(process)))
+    mean_payoff = integrate.quad(lambda level: forecast.cdf(np.log(level)), 0, 0.8)[0]
+    assert np.exp(-p.mean_return) * mean_payoff == pytest.approx(put.NPV(), rel=1e-6)
+
+
 def test_arrays_keep_their_shape():
     forecast = law(MARKET, 0.1)
     quantiles = forecast.quantile([[0.01, 0.05]])

@@ -42,7 +42,7 @@ class Forecast:
     Example:
         >>> import numpy as np
         >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
-        >>> config = {"model": market, "horizons": [10], "seed": 1}
+        >>> config = {"model": market, "horizons": [10], "paths": 2, "seed": 1}
         >>> (path,) = jhmc.sample_paths(config, every=1 / 252)
         >>> ahead = jhmc.estimate(np.exp(path.log_S), dt=1 / 252).forecast(10)
         >>> ahead.shortfall(0.01) < ahead.quantile(0.01) < 0

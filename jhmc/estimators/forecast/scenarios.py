@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from jhmc import compiling
 from jhmc.errors import InputError
 from jhmc.estimators.forecast.origin import Dynamics, Origin, check_count
 from jhmc.estimators.likelihood.records import Fit, Observations
@@ -11,12 +12,13 @@ from jhmc.model.jumps import JumpLaw, jump_law
 from jhmc.model.parameters import PARAMETERS, Model
 from jhmc.model.statistics import Array
 from jhmc.sampling.arithmetic import LEAST_Y
-from jhmc.sampling.paths import observe
+from jhmc.sampling.grid import Engine, Grid
+from jhmc.sampling.paths import batches_of_paths
 from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import Grid
 
 MAX_PRICES = 2 * 10**8  # 1.6 GB
+LONG_PATH = 100  # steps, from which the compiled loop is the quicker; both give the same paths
 TICKS = 16  # in the mean row, where rows differ in length: each ends at the nearest tick
 
 
@@ -49,13 +51,14 @@ def log_returns(origin: Origin, steps: int, paths: int, seed: int | None) -> Arr
 
     model = Model(**{name: getattr(origin.dynamics, name) for name in PARAMETERS}, s0=1.0)
     dt = tick / substeps("chi2", model, tick)
-    grid = Grid(model, _jumps(origin.dynamics), "chi2", dt, int(seed))
+    T = float(rows[-1] * tick)
+    engine: Engine = "numba" if T / dt >= LONG_PATH and compiling.available() else "numpy"
+    grid = Grid(model, _jumps(origin.dynamics), "chi2", dt, int(seed), engine)
     nodes, weights = origin.variance
     starts = np.maximum(stream(grid.seed, Role.START, 0).choice(nodes, paths, p=weights), LEAST_Y)
     result = np.empty((paths, steps + 1))
-    drawn = observe(grid, rows[-1] * tick, tick, range(paths), ("log_S",), starts=starts)
-    for index, path in enumerate(drawn):
-        result[index] = path["log_S"][rows]
+    for batch in batches_of_paths(grid, T, tick, range(paths), ("log_S",), starts=starts):
+        result[batch.paths.start : batch.paths.stop] = batch.log_price[:, rows]
     return result
 
 
