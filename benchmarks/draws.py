@@ -22,8 +22,7 @@ ROWS = 1000
 
 
 def differences(variate, draws):
-    """How many of the draws differ from numpy's in any bit."""
-    assert compiled.matches_numpy(variate), "the compiled loop has fallen back on numpy's draws"
+    """How many of the compiled loop's draws differ from numpy's in any bit."""
     fills = [loop.source(variate, 1, range(1)) for loop in (compiled, batched)]
     both, count = np.empty((2, ROWS, BLOCK)), 0
     for _ in range(draws // both[0].size):
@@ -43,7 +42,8 @@ def main():
         jobs = {loop: lambda fill=fill: fill(out) for loop, fill in fills.items()}
         ns = [1e9 * t / out.size for t in best(jobs, 20, time.process_time).values()]
         name = " ".join(map(str, (variate.law, *variate.arguments)))
-        print(f"  {name:<30}{differences(variate, 10**7):4}{ns[0]:7.1f}{ns[1]:7.1f}")
+        note = "" if compiled.matches_numpy(variate) else "  (fell back on numpy's)"
+        print(f"  {name:<30}{differences(variate, 10**7):4}{ns[0]:7.1f}{ns[1]:7.1f}{note}")
 
 
 if __name__ == "__main__":

@@ -126,4 +126,4 @@ def _add_b(
 
 def _pair_of_b(out: Array, horizons: Sequence[float], B: list[tuple[Array, Array]]) -> Pair:
     root_dB, dB_by_root = np.array(B).swapaxes(0, 1)
-    return martingales.given_y(horizons, out[:, 1], out[:, 2], root_dB, dB_by_root)
+    return martingales.given_y(horizons, out[:, 0], out[:, 1], out[:, 2], root_dB, dB_by_root)

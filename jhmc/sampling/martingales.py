@@ -1,4 +1,4 @@
-"""From a path's sums to its control variates, as docs/methods/controls.md defines them.
+"""From a path's sums to its control variates, as docs/methods/control-variates.md defines them.
 
 Each function gives named arrays of the shape (horizons, paths). Every one has a mean of exactly 0
 over all paths, failed ones too, and is scaled to be of the order of 1.
@@ -78,12 +78,12 @@ def in_continuous_time(
 
 
 def given_y(
-    horizons: Sequence[float], I1: Array, I2: Array, root_dB: Array, dB_by_root: Array
+    horizons: Sequence[float], Y_T: Array, I1: Array, I2: Array, root_dB: Array, dB_by_root: Array
 ) -> Pair:
     """B's pair where B has no grid: ∫dB/√Y and ∫√Y dB, as independent standard normals given Y."""
     slope = np.array(horizons)[:, None] / I2
     D = I1 - slope * slope * I2
-    defined = D > 1e-12 * I1  # not where Y has failed or has not moved, and B has no say in that
+    defined = (Y_T > 0) & (D > 1e-12 * I1)  # Y has not failed, and has moved; B has no say in that
     first = np.where(defined, dB_by_root / np.sqrt(I2), 0.0)
     second = np.where(defined, (root_dB - slope * dB_by_root) / np.sqrt(D), 0.0)
     return Pair(first, second, (defined, 0.0, defined))
