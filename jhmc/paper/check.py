@@ -13,11 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from jhmc.analysis.run import REFERENCE, Run
+from jhmc.config.shipped import shipped
 from jhmc.errors import InputError
 from jhmc.files import atomically, check_output, copy_file, remove_written, write_text
-from jhmc.paper.reproduce import EXPERIMENTS, check_folder, reproduce
+from jhmc.paper.reproduce import EXPERIMENTS, TABLE_1, check_folder, reproduce
 from jhmc.report.tables import table
-from jhmc.runner.simulate import Progress
+from jhmc.runner.simulate import simulate
+from jhmc.runner.writer import Progress
 from jhmc.store.chunks import chunk_files
 from jhmc.store.environment import fingerprint
 from jhmc.store.manifest import FILE
@@ -30,21 +32,37 @@ STATISTICAL = 4.5  # combined MCSEs
 
 @dataclass(frozen=True)
 class Check:
+    """What `jhmc.check` found. It prints as a short report.
+
+    Attributes:
+        compared: How many saved quantities were compared.
+        moved: A line for each quantity that is not as it was saved.
+        unsaved: How many quantities jhmc has gained since the outputs were saved.
+    """
+
     compared: int
     moved: list[str]
-    unsaved: int = 0  # quantities that jhmc has gained since the outputs were saved
+    unsaved: int = 0
 
     @property
     def passed(self) -> bool:
+        """Whether nothing moved."""
         return not self.moved
 
     def __str__(self) -> str:
         if self.passed:
-            more = f" {self.unsaved} more are not saved; --update adds them." * bool(self.unsaved)
+            more = (
+                f" {self.unsaved} more are not saved; {_update()} adds them."
+                if self.unsaved
+                else ""
+            )
             return f"All {self.compared} saved quantities agree.{more}"
-        return "\n".join(
-            [*self.moved, "The check failed. If that is intended, save anew with --update."]
-        )
+        verdict = f"The check failed. If that is intended, save anew with {_update()}."
+        return "\n".join([*self.moved, verdict])
+
+
+def _update() -> str:
+    return "--update"
 
 
 def check(
@@ -54,10 +72,22 @@ def check(
     progress: Progress = lambda share: None,
     **options: Any,
 ) -> Check:
-    """Rerun the paper's experiments, and compare every saved number with the new one.
+    """Run the paper's experiments again, and compare every saved number with the new one.
 
-    With `statistical`, in MCSE units, for when numpy's streams have changed.
-    `options` go to `simulate`.
+    This is a regression test of jhmc and of the libraries under it. It writes nothing.
+
+    Args:
+        saved: The folder that `save_reference` wrote. A checkout has one in `results/reference`.
+        statistical: Allows each number 4.5 combined MCSEs, and not just rounding. Use it when
+            numpy's random streams have changed, so that a seed gives other paths.
+        progress: A function that is called with the share of the work that is done.
+        **options: `workers`, `engine` and `scheduler`, as for `simulate`.
+
+    Returns:
+        A `Check`, whose `passed` says whether every number agrees.
+
+    Raises:
+        InputError: The folder holds no saved outputs, or they are not as jhmc saved them.
     """
     saved = Path(saved)
     if not (saved / SUMMARY).is_file():
@@ -87,9 +117,22 @@ def save_reference(
     progress: Progress = lambda share: None,
     **options: Any,
 ) -> Path:
-    """Save the outputs that `check` compares with. The old ones stay until the new are whole.
+    """Run the paper's experiments, and save the outputs that `check` compares with.
 
-    `overwrite` allows a folder of other things, and replaces files that jhmc did not write.
+    The old outputs stay until the new ones are whole.
+
+    Args:
+        saved: The folder to save to.
+        overwrite: Allows a folder that holds other things, and replaces files in it that jhmc did
+            not write.
+        progress: A function that is called with the share of the work that is done.
+        **options: `workers`, `engine` and `scheduler`, as for `simulate`.
+
+    Returns:
+        The folder.
+
+    Raises:
+        InputError: Something in the folder is not jhmc's to replace.
     """
     saved = Path(saved)
     # Without saved outputs beside it, a run named like one of the paper's is a user's own.
@@ -102,6 +145,8 @@ def save_reference(
     with TemporaryDirectory() as temporary:
         fresh = Path(temporary)
         _write(fresh, progress, figures=True, **options)
+        # Its control variates would take three times the room of all else, so they are left out.
+        simulate(shipped()[TABLE_1], fresh / TABLE_1, **options)
         for picture in fresh.glob("*.png"):
             _shrink(picture)
         for name in EXPERIMENTS:
@@ -124,16 +169,17 @@ def _replace_run(fresh: Path, folder: Path) -> None:
     remove_written(folder)
     for chunk in chunk_files(folder):
         chunk.file.unlink()
-    for file in (fresh / FILE, *(chunk.file for chunk in chunk_files(fresh))):
+    jobs = Run(fresh).manifest.about
+    chunks = (chunk.file for chunk in chunk_files(fresh) if chunk.file.parent.name in jobs)
+    for file in (fresh / FILE, *chunks):
         with atomically(folder / file.relative_to(fresh)) as temporary:
             shutil.copyfile(file, temporary)
 
 
 def _write(folder: Path, progress: Progress, figures: bool, **options: Any) -> None:
     reproduce(folder, progress=progress, figures=figures, **options)
-    write_text(
-        folder / SUMMARY, table([folder / name for name in EXPERIMENTS], "all").render("csv")
-    )
+    summary = table([folder / name for name in EXPERIMENTS], "all", controls=False)
+    write_text(folder / SUMMARY, summary.render("csv"))
 
 
 Quantity = dict[str, str]
@@ -164,10 +210,11 @@ def _number(cell: str) -> float:
 
 
 def _reworded(saved: Path, fresh: Path) -> Iterator[str]:
-    """The rounded tables must agree word for word."""
+    """The rounded tables must agree word for word. More may have come to follow them."""
     for name in ("table1.txt", "table1.md", "table1.tex"):
         old, new = (decode((folder / name).read_bytes()).split() for folder in (saved, fresh))
-        if change := next(((a, b) for a, b in zip_longest(old, new) if a != b), None):
+        pairs = zip_longest(old, new[: max(len(old), 1)])
+        if change := next(((a, b) for a, b in pairs if a != b), None):
             yield f"{name}: {change[0]} is now {change[1]}"
 
 

@@ -1,44 +1,175 @@
 """The sentences that say what a table or a figure is of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from jhmc.analysis.errors import BOUNDARY
+from jhmc.analysis.given import Condition
 from jhmc.analysis.measures import MEASURES
+from jhmc.analysis.question import Question
 from jhmc.analysis.run import Run
 from jhmc.analysis.summary import Row
+from jhmc.config.method import Method
 from jhmc.config.setting import Setting
+from jhmc.config.study import Value, show
 from jhmc.model.parameters import PARAMETERS
+from jhmc.report import spacing
 from jhmc.report.names import SYMBOLS, Names, equation, number, symbol
 from jhmc.typeset.words import Symbol, Text, joined, listed, visible
 
 ERRORS = "Monte Carlo standard errors (MCSEs) are in parentheses."
 
+_OBSERVED = {
+    "brownian": "the variance and both Brownian motions",
+    "prices": "the price, the variance and the jumps",
+    "data": "the price and the variance",
+    "price_only": "the price alone",
+}
+_OF_THE_OBSERVER = ("observe", "observer_options", "every", "noise")  # a method's keys
+_COMPARISONS = {"<=": "≤", ">=": "≥", "==": "="}
 
-def measure_title(name: str, first: bool = True) -> Text:
+
+def measure_title(name: str, first: bool = True, rows: Iterable[Row] = ()) -> Text:
+    """`rows` tell the level of a test. Unless it comes `first`, it starts in lower case."""
     measure = MEASURES[name]
-    lower = not first and not measure.title.startswith("Kolmogorov")
-    title = measure.title[0].lower() + measure.title[1:] if lower else measure.title
+    title = measure.title
+    if not first and not title.startswith(("Kolmogorov", "CPU")):
+        title = title[0].lower() + title[1:]
+    if tests := [row for row in rows if row.measure == name and row.alpha]:
+        of = " of the boundary test" if all(row.parameter == BOUNDARY for row in tests) else ""
+        return f"{title}{of} at the {percent(tests[0].alpha or 0)} level"
     return (title, " (", Symbol(*measure.formula), ")") if measure.formula else title
 
 
-def less(versus: str | None) -> Text:
-    return f", less that of {visible(versus)}, paired by path" if versus else ""
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
+def less(rows: Sequence[Row]) -> str:
+    """What follows a measure's title, where the rows are differences between methods."""
+    if (versus := rows[0].versus) is None:
+        return ""
+    paired = ", paired by path" if all(row.paired for row in rows) else ""
+    return f", less that of {visible(versus)}{paired}"
+
+
+def stated_conditions(conditions: Iterable[Condition]) -> Text:
+    """Such as "jump count > 0"."""
+    return listed(
+        (symbol(name), f" {_COMPARISONS.get(sign, sign)} ", number(threshold))
+        for name, sign, threshold in conditions
+    )
+
+
+def critical_values(question: Question, rows: Sequence[Row], names: Names) -> Iterator[Text]:
+    """A note that names the cell of `--null`, if the rows use it."""
+    if question.null and any(row.measure == "size_adjusted_power" for row in rows):
+        null = listed(
+            equation(names.key(key), _value(value)) for key, value in question.null.values.items()
+        )
+        size = percent(question.alpha)
+        yield f"Each critical value gives its test the size {size} where ", null, "."
 
 
 def design(runs: Sequence[Run], rows: Sequence[Row], names: Names) -> Text:
-    """The model, all that is fixed in these rows, and the number of paths."""
-    cells = {(row.run, *list(row.keys.values())[:-2]) for row in rows}
-    settings = [c.setting for r in runs for c in r.cells if (r.name, *c.values.values()) in cells]
+    """The model, all that is fixed in these rows, the number of paths, and what is observed."""
+    settings, methods = _shown(runs, rows)
     fixed = {key: values[0] for key, values in names.values.items() if len(values) == 1}
-    said = ("model.", "jumps.", "run", "method", "parameter", "measure", "paths")
-    others = {k: v for k, v in fixed.items() if k.startswith("methods.") or not k.startswith(said)}
+    others = {key: value for key, value in fixed.items() if not _stated_elsewhere(key)}
     method = ("method ", names.full("method", fixed["method"])) if "method" in fixed else ""
-    planned = sorted({row.planned for row in rows})
-    paths = " to ".join(dict.fromkeys(f"{n:,}" for n in (planned[0], planned[-1])))
     stated = list(_model(settings, "model.feller_ratio" in fixed))
     model = "Heston model", (" with ", listed(stated)) if stated else ""
-    parts = [model, _jumps(settings), names.phrase(others), method]
-    return joined([*parts, f"{paths} path{'s' * (planned[-1] > 1)}"], "; ")
+    study = joined([model, _jumps(settings), names.phrase(others), method, _paths(rows)], "; ")
+    return joined([study, *_observation(methods, names)], ". ")
+
+
+def _shown(
+    runs: Sequence[Run], rows: Sequence[Row]
+) -> tuple[list[Setting], dict[str, list[Method]]]:
+    """The cells that the rows are from, and the keys of each of their methods in those cells."""
+    settings: list[Setting] = []
+    methods: dict[str, list[Method]] = {}
+    for run in runs:
+        by_cell: dict[tuple[Value, ...], dict[str, None]] = {}
+        for row in (row for row in rows if row.run == run.name):
+            own = by_cell.setdefault(tuple(row.keys[key] for key in run.swept), {})
+            own |= dict.fromkeys(filter(None, [str(row.keys["method"]), row.versus]))
+        for cell in run.cells:
+            if names := by_cell.get(tuple(cell.values.values())):
+                settings.append(cell.setting)
+                for name in names:
+                    methods.setdefault(name, []).append(cell.setting.methods[name])
+    return settings, methods
+
+
+def _stated_elsewhere(key: str) -> bool:
+    block, *inner = key.split(".")
+    if block == "methods":
+        return inner[1] in (*_OF_THE_OBSERVER, "paths")
+    return block in ("model", "jumps", "run", "method", "parameter", "measure", "paths")
+
+
+def _paths(rows: Sequence[Row]) -> Text:
+    """Such as "4,000 paths", or "4,000 paths (mle) and 200 to 450 paths (daily)"."""
+    planned: dict[str, set[int]] = {}
+    for row in rows:
+        planned.setdefault(str(row.keys["method"]), set()).add(row.planned)
+    counts = {
+        method: " to ".join(f"{n:,}" for n in sorted({min(sizes), max(sizes)}))
+        for method, sizes in planned.items()
+    }
+    return _by_method({m: "1 path" if n == "1" else f"{n} paths" for m, n in counts.items()}, "and")
+
+
+def _observation(methods: Mapping[str, list[Method]], names: Names) -> Iterator[Text]:
+    """What the methods see. A key that varies for a method is left to the labels."""
+    variants = [method for own in methods.values() for method in own]
+    if all(method.observe == "brownian" for method in variants):
+        return  # the paper's observer, which sees everything
+
+    def constant(key: str) -> dict[str, Any]:
+        """By method, unless an axis shows that key."""
+        if key in names.varying:
+            return {}
+        values = {name: [getattr(m, key) for m in own] for name, own in methods.items()}
+        return {name: own[0] for name, own in values.items() if own.count(own[0]) == len(own)}
+
+    observers = {
+        name: _observer(observe, methods[name]) for name, observe in constant("observe").items()
+    }
+    spacings = {name: _every(every) for name, every in constant("every").items() if every}
+    noises: dict[str, Text] = {
+        name: ("with noise of sd ", number(sd)) for name, sd in constant("noise").items() if sd
+    }
+    clauses = [_by_method(texts, "or", len(methods)) for texts in (observers, spacings, noises)]
+    if any(clauses):
+        yield "Observed: ", joined(clauses)
+    if any(method.every and spacing.needs_calendar(method.every) for method in variants):
+        yield spacing.CALENDAR
+
+
+def _by_method(texts: Mapping[str, Text], conjunction: str, methods: int | None = None) -> Text:
+    """Each text once, with the methods that it holds for unless it holds for all."""
+    groups: dict[Text, list[str]] = {}
+    for method, text in texts.items():
+        groups.setdefault(text, []).append(visible(method))
+    if len(groups) == 1 and methods in (None, len(texts)):
+        return next(iter(groups))
+    return listed(((text, " (", joined(own), ")") for text, own in groups.items()), conjunction)
+
+
+def _observer(observe: str, variants: list[Method]) -> Text:
+    if observe in _OBSERVED:
+        return _OBSERVED[observe]
+    first, *others = (method.observer_options or {} for method in variants)
+    shared = {key: x for key, x in first.items() if all(other.get(key) == x for other in others)}
+    options = listed(equation(symbol(key), _value(x)) for key, x in shared.items())
+    return "the rows of the observer ", symbol(observe), (" with ", options) if options else ""
+
+
+def _every(years: float) -> Text:
+    words = spacing.in_words(years)
+    return f"every {words.removeprefix('1 ')}" if words else ("at a spacing of ", number(years))
 
 
 def _model(settings: list[Setting], by_feller_ratio: bool) -> Iterator[Text]:
@@ -75,3 +206,7 @@ def _jumps(settings: list[Setting]) -> Text:
 
 def _equation(name: str, value: Any) -> Text:
     return equation(symbol(name), number(value))
+
+
+def _value(value: Any) -> Text:
+    return number(value) if isinstance(value, int | float) else visible(show(value))

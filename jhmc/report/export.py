@@ -29,16 +29,24 @@ log = logging.getLogger(__name__)
 def export(
     run: Runs, out: str | os.PathLike[str], where: Where = (), *, overwrite: bool = False
 ) -> Path:
-    """Write a row for each path, horizon, method and cell, and return the file.
+    """Write a run's paths to a file, with a row for each path, horizon, method and cell.
 
-    Its columns are `method`, `T`, `path`, the swept keys, the sufficient statistics, each output
-    with any `_se`, `_low` and `_high` that is stored, and `status`.
+    The columns are `method`, `T`, `path`, the swept keys, the sufficient statistics, the outputs
+    and `status`. After NAME come `NAME_se`, `NAME_low` and `NAME_high` where they are stored,
+    and `NAME_truth` where its truth varies by path. A test's column holds its p-value. The file is
+    the same however many workers made the run, so it holds no timings.
 
     Args:
-        run: A run, or its folder.
+        run: A `Run`, or its folder.
         out: A `.csv` or `.npz` file.
-        where: Picks samples, as in {"T": 300}.
-        overwrite: Replace a file that jhmc did not write.
+        where: Keeps these values of `T`, `method` or a swept key, as in {"T": 300}.
+        overwrite: Replaces a file that jhmc did not write.
+
+    Returns:
+        The path of the file.
+
+    Raises:
+        InputError: The file has another suffix or is not jhmc's to replace, or nothing matches.
     """
     out, where, runs = Path(out), conditions(where), open_runs(run)
     writer = {".csv": _write_csv, ".npz": _write_npz}.get(out.suffix.lower())
@@ -60,7 +68,7 @@ def export(
 
 
 def _numbers(samples: list[Sample]) -> list[str]:
-    starts = ["Y_0"] * any(s.model.stationary for s in samples)
+    starts = ["Y_0"] if any(s.model.stationary for s in samples) else []
     outputs = (
         column
         for s in samples
@@ -105,9 +113,10 @@ def _dtype(name: str, samples: list[Sample]) -> np.dtype[Any]:
     if name in samples[0].keys:
         return np.array([_storable(sample.keys[name]) for sample in samples]).dtype
     if name == "status":  # text is four bytes a character, so no wider than it needs to be
-        seen = {status for s in samples for status, _ in s.failures}
-        withheld = [Status.WITHHELD] * any(not s.about.recomputed for s in samples)
-        return np.array([status.name for status in (Status.OK, *withheld, *seen)]).dtype
+        possible = {Status.OK, *(status for s in samples for status, _ in s.failures)}
+        if not all(s.about.recomputed for s in samples):
+            possible.add(Status.WITHHELD)
+        return np.array([status.name for status in possible]).dtype
     return np.dtype(np.int64 if name == "path" else np.float64)
 
 

@@ -1,6 +1,7 @@
 """What keys, their values, outputs and measures are called in print."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -8,6 +9,7 @@ from jhmc.analysis.measures import MEASURES
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
 from jhmc.model.parameters import PARAMETERS
+from jhmc.report import spacing
 from jhmc.typeset.characters import GREEK
 from jhmc.typeset.maths import as_maths
 from jhmc.typeset.words import Symbol, Text, joined, plain, visible
@@ -42,6 +44,8 @@ _KEYS: dict[str, Text] = {
     "jumps.mean": "jump mean",
     "jumps.sd": "jump sd",
     "jumps.gamma": "jump drift",
+    "jumps.variance_mean": "mean variance jump",
+    "jumps.variance_slope": "slope on the variance jump",
 }
 # Short enough for a column. A measure that is not here is headed by its title.
 _HEADINGS = {
@@ -64,6 +68,9 @@ _HEADINGS = {
     "ellipse_coverage": "Ellipse coverage",
     "critical_ellipse_coverage": "Critical ellipse",
     "rejection_rate": "Rejection rate",
+    "size_adjusted_power": "Adj. power",
+    "warned": "Warned",
+    "seconds": "Seconds",
     "outside": "Outside",
     "below_boundary": "Below boundary",
     "no_estimate": "No estimate",
@@ -76,6 +83,11 @@ def place_of(row: Row) -> Place:
     """A swept `horizons` says nothing that T does not."""
     keys = {key: value for key, value in row.keys.items() if key != "horizons"}
     return {"run": row.run, **keys, "parameter": row.parameter, "measure": row.measure}
+
+
+def is_spacing(key: str) -> bool:
+    """Whether it is a method's `every`, and not an option of that name."""
+    return key == "every" or re.fullmatch(r"methods\.[^.]+\.every", key) is not None
 
 
 def heading(measure: str) -> str:
@@ -112,16 +124,16 @@ class Names:
     """The labels of some rows' keys and values. No two values of a key have the same."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        found: dict[str, dict[Value, None]] = {}
+        by_key: dict[str, dict[Value, None]] = {}
         for row in rows:
             for key, value in place_of(row).items():
-                found.setdefault(key, {})[value] = None
-        self.values = {key: list(values) for key, values in found.items()}  # in order of print
+                by_key.setdefault(key, {})[value] = None
+        self.values = {key: list(values) for key, values in by_key.items()}  # in order of print
         self.values["parameter"].sort(key=_output_rank)
         self.values["T"].sort()
-        self.varying = [key for key, values in found.items() if len(values) > 1]
+        self.varying = [key for key, values in by_key.items() if len(values) > 1]
         self._own = {row.parameter: row.label for row in reversed(rows) if row.label}
-        self._full = {key: self._labels(key) for key in found}
+        self._full = {key: self._labels(key) for key in by_key}
         self._short: dict[tuple[str, Value], str] = {}
 
     def key(self, key: str) -> Text:
@@ -188,6 +200,9 @@ class Names:
             labels = {v: visible(v) if isinstance(v, str) else number(v, digits) for v in values}
             if len(set(labels.values())) == len(values):
                 break
+        if is_spacing(key):
+            numbers = (value for value in values if not isinstance(value, str))
+            labels |= {value: words for value in numbers if (words := spacing.in_words(value))}
         return labels
 
     def _output(self, name: str) -> Text:
@@ -208,7 +223,9 @@ def _typeset(text: Text) -> Text:
 
 def _key(key: str) -> Text:
     ends = [".".join(key.split(".")[-count:]) for count in (2, 1)]
-    if ends[0].startswith(("options.", "arguments.")):  # a user's word, whatever it is
+    if ends[0].startswith(
+        ("options.", "observer_options.", "arguments.")
+    ):  # a user's word, whatever it is
         return symbol(ends[1])
     return next((_KEYS[end] for end in ends if end in _KEYS), symbol(ends[1]))
 

@@ -1,20 +1,24 @@
 """The footnotes of a table or a figure: each is printed once, and marks what it bears on."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from string import ascii_lowercase
+from itertools import chain, count
 from textwrap import shorten
 from typing import NamedTuple
 
+from jhmc.analysis.flags import CONTROLS
+from jhmc.analysis.question import Question
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
 from jhmc.model.status import Status
+from jhmc.report.captions import critical_values, stated_conditions
 from jhmc.report.names import Names, place_of
 from jhmc.text import printable
 from jhmc.typeset.words import Symbol, Text, joined, listed
 
 _LETTERS = [
     Symbol(above, rf"\mathrm{{{letter}}}")
-    for above, letter in zip("ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖ", ascii_lowercase, strict=False)
+    for above, letter in zip("ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖ", "abcdefghijklmnop", strict=True)
 ]
 SIGNS = {"†": Symbol("†", r"\dagger"), "‡": Symbol("‡", r"\ddagger")}
 _REASONS = {
@@ -26,6 +30,7 @@ _REASONS = {
 _MOST_COUNTS = 8  # in a note; beyond that it gives ranges
 _MOST_MESSAGES = 2  # of an estimator's own, for each reason
 _LONGEST_MESSAGE = 90
+_MOST_GAIN = 1e10
 
 
 class _Note(NamedTuple):
@@ -41,11 +46,16 @@ class Notes:
     Any other marks each entry, as a flag with a sign of its own always does.
     """
 
-    def __init__(self, rows: Sequence[Row], names: Names, carriers: Iterable[str]) -> None:
+    def __init__(
+        self, rows: Sequence[Row], names: Names, carriers: Iterable[str], question: Question
+    ) -> None:
         self._marks: dict[object, list[Symbol]] = {}  # by a row's id, or by (key, value)
-        letters, carriers = iter(_LETTERS), list(carriers)
-        notes = [*_flags(rows), *_missing_paths(rows, names)]
-        self.lines = [note.text for note in notes if len(note.rows) == len(rows) and not note.mark]
+        letters = chain(_LETTERS, (Symbol(f"[{n}]", f"[{n}]") for n in count(1)))
+        carriers = list(carriers)
+        notes = [*_flags(rows), *_unpaired(rows), *_warnings(rows)]
+        notes += [*_conditions(rows, names, question), *_missing_paths(rows, names)]
+        self.lines = list(critical_values(question, rows, names))
+        self.lines += [note.text for note in notes if len(note.rows) == len(rows) and not note.mark]
         for note in (note for note in notes if len(note.rows) < len(rows) or note.mark):
             mark = SIGNS.get(note.mark) or next(letters)
             labels = [] if note.mark else _labels(note.rows, rows, carriers)
@@ -79,18 +89,61 @@ def _labels(own: list[Row], rows: Sequence[Row], keys: list[str]) -> list[tuple[
 def _flags(rows: Sequence[Row]) -> Iterator[_Note]:
     flags = dict.fromkeys(flag for row in rows for flag in row.flags)
     for flag in sorted(flags, key=lambda flag: flag.mark or "\uffff"):
-        yield _Note(flag.note, [row for row in rows if flag in row.flags], flag.mark)
+        flagged = [row for row in rows if flag in row.flags]
+        gains = _gains(flagged) if flag == CONTROLS else ""
+        yield _Note(flag.note + gains, flagged, flag.mark)
+
+
+def _gains(rows: list[Row]) -> str:
+    """Those that are beyond belief come from an estimate that is itself a control."""
+    gains = [float(f"{row.gain:.2g}") for row in rows if row.gain < _MOST_GAIN]
+    if len(gains) < len(rows):
+        return ""
+    ends = " to ".join(f"{gain:,.10g}" for gain in sorted({min(gains), max(gains)}))
+    return f" One path is worth {ends} plain ones."
+
+
+def _unpaired(rows: Sequence[Row]) -> Iterator[_Note]:
+    if apart := [row for row in rows if row.versus and not row.paired]:
+        why = "The two methods see different paths, since their schemes or steps differ."
+        yield _Note(why, apart)
+
+
+def _warnings(rows: Sequence[Row]) -> Iterator[_Note]:
+    """Methods share a note if they gave the same warnings."""
+    texts: dict[Value, Counter[str]] = {}
+    warned = [row for row in rows if row.warnings]
+    for row in warned:
+        texts.setdefault(row.keys["method"], Counter()).update(row.warnings)
+    groups: dict[str, list[Row]] = {}
+    for row in warned:
+        commonest = (text for text, _ in texts[row.keys["method"]].most_common())
+        groups.setdefault(_quoted(commonest), []).append(row)
+    for quoted, own in groups.items():
+        yield _Note(f"The estimator warned ({quoted}).", own)
+
+
+def _conditions(rows: Sequence[Row], names: Names, question: Question) -> Iterator[_Note]:
+    if question.given:
+        counts = _counts([(row, row.eligible, row.done) for row in rows], _keys(names), names)
+        only = "Only the paths with ", stated_conditions(question.given), " count: "
+        yield _Note((only, counts, "."), list(rows))
+
+
+def _keys(names: Names) -> list[str]:
+    """Those that tell samples apart."""
+    return [key for key in names.varying if key not in ("parameter", "measure")]
 
 
 def _missing_paths(rows: Sequence[Row], names: Names) -> Iterator[_Note]:
-    keys = [key for key in names.varying if key not in ("parameter", "measure")]
-    for failed in _by_cause([row for row in rows if row.n < row.done and row.failures]):
-        counts = _counts([(row, _survivors(row), row.done) for row in failed], keys, names)
+    keys = _keys(names)
+    for failed in _by_cause([row for row in rows if row.n < row.eligible and row.failures]):
+        counts = _counts([(row, _survivors(row), row.eligible) for row in failed], keys, names)
         why = f"Some paths failed: they {_reasons(failed)}. Only the survivors count: "
         yield _Note((why, counts, "."), failed)
     if short := [row for row in rows if row.n < _survivors(row)]:
         by_output = [*({"parameter"} & {*names.varying}), *keys]
-        counts = _counts([(row, row.n, row.done) for row in short], by_output, names)
+        counts = _counts([(row, row.n, row.eligible) for row in short], by_output, names)
         why = "Some values were withheld. Only the paths that gave one count: "
         yield _Note((why, counts, "."), short)
     if partial := [row for row in rows if row.done < row.planned]:
@@ -100,7 +153,7 @@ def _missing_paths(rows: Sequence[Row], names: Names) -> Iterator[_Note]:
 
 def _survivors(row: Row) -> int:
     """In a pair, a path that failed under both methods is counted twice among the failures."""
-    return max(row.done - sum(row.failures.values()), row.n)
+    return max(row.eligible - sum(row.failures.values()), row.n)
 
 
 def _by_cause(rows: list[Row]) -> list[list[Row]]:
@@ -118,13 +171,22 @@ def _reasons(rows: list[Row]) -> str:
     messages: dict[Status, dict[str, None]] = {}
     for row in rows:
         for status, message in row.failures:
-            messages.setdefault(status, {})[printable(message)] = None
-    reasons = []
-    for status, found in messages.items():
-        texts = [shorten(text, _LONGEST_MESSAGE, placeholder="...") for text in found if text]
-        quoted = "; ".join(texts[:_MOST_MESSAGES] + ["and others"] * (len(texts) > _MOST_MESSAGES))
-        reasons.append(_REASONS[status] + f" ({quoted})" * bool(quoted))
-    return " or ".join(reasons)
+            messages.setdefault(status, {})[message] = None
+    quoted = {status: _quoted(own) for status, own in messages.items()}
+    return " or ".join(
+        f"{_REASONS[status]} ({text})" if text else _REASONS[status]
+        for status, text in quoted.items()
+    )
+
+
+def _quoted(messages: Iterable[str]) -> str:
+    """The first few of an estimator's own messages."""
+    texts = [
+        shorten(printable(text), _LONGEST_MESSAGE, placeholder="...") for text in messages if text
+    ]
+    if len(texts) > _MOST_MESSAGES:
+        texts[_MOST_MESSAGES:] = ["and others"]
+    return "; ".join(texts)
 
 
 def _counts(counts: list[tuple[Row, int, int]], keys: list[str], names: Names) -> Text:

@@ -15,14 +15,19 @@ log = logging.getLogger(__name__)
 
 
 def write_outputs(run: Run, overwrite: bool = False) -> Table:
-    """Write into a run's folder what `jhmc simulate` leaves there, and return the table.
+    """Write into a run's folder the table and the histograms that `jhmc simulate` leaves there.
 
-        run = jhmc.simulate("critical")
-        print(jhmc.write_outputs(run))
+    The files are `table.txt`, `table.csv`, and a histogram for each cell and horizon. Of more than
+    four histograms, only the last is drawn. The measures are the config's `measures`, or else the
+    paper's relative errors and what the outputs call for.
 
-    The files are `table.txt`, `table.csv` and a histogram for each cell and horizon; of more than
-    four, only the last. The measures are the config's `measures`, or else the paper's relative
-    errors. Without `overwrite`, a file of your own with one of those names stays, with a warning.
+    Args:
+        run: The run, as `simulate` returns it.
+        overwrite: Replaces a file of your own that has one of those names. Otherwise that file
+            stays, with a warning.
+
+    Returns:
+        The `Table`.
     """
     from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 

@@ -2,7 +2,7 @@
 
 import math
 
-CALENDAR = "A year has 252 days of 6.5 hours."
+CALENDAR = "A year has 252 days of 6.5 hours"
 
 _DAYS, _HOURS = 252, 252 * 6.5
 # Each unit's name, its short name, and how many a year has. The first that fits is used.

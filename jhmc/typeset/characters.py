@@ -87,7 +87,7 @@ def _maths(cluster: str) -> str | None:
     if cluster.isascii() or (len(cluster) == 1 and _TEXT.match(cluster)):
         return None
     # Such as κ̂, the ᾱ that Unicode makes of α and a bar, or an italic 𝜃 from a PDF.
-    base, *marks = unicodedata.normalize("NFKD", cluster)
+    base, *marks = list(unicodedata.normalize("NFKD", cluster))
     maths = base if base.isascii() and base.isalnum() else _MATHS.get(base)
     if maths is None or not {*marks} <= {*_ACCENTS}:
         return None

@@ -71,8 +71,13 @@ def times_ten(power: int) -> Text:
     return (" (", factor, ")") if power else ""
 
 
-def entry(value: float, error: float, places: int, marks: Text = "", exact: bool = False) -> Entry:
-    """What would round away altogether takes a power of ten, unless `places` is to be `exact`."""
+def entry(
+    value: float, error: float, places: int, marks: Text = "", exact: bool = False, widest: int = 0
+) -> Entry:
+    """What would round away altogether takes a power of ten, unless `places` is to be `exact`.
+
+    `widest` is the most decimals in its column.
+    """
     if not math.isfinite(value):
         return Entry("–" if math.isnan(value) else "∞" if value > 0 else "-∞", "", marks)
     error = error if 0 < error < math.inf else 0
@@ -80,7 +85,8 @@ def entry(value: float, error: float, places: int, marks: Text = "", exact: bool
     if size >= _LARGEST or (0 < size < unit / 2 and not exact):
         return Entry(_power(value, 2), _power(error, 1) if error else "", marks)
     shown = f"{error:.{places}f}" if error > unit / 2 else f"<{unit:.{places}f}"
-    return Entry(f"{value:z.{places}f}", shown if error else "", marks)
+    padding = f"{0:.{widest}f}"[len(f"{0:.{places}f}") :]
+    return Entry(f"{value:z.{places}f}", shown if error else "", marks, padding)
 
 
 def _power(x: float, places: int) -> str:

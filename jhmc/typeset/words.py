@@ -41,10 +41,10 @@ def joined(parts: Iterable[Text], between: str = ", ") -> Text:
     return tuple(x for part in parts if part for x in (between, part))[1:]
 
 
-def listed(parts: Iterable[Text]) -> Text:
+def listed(parts: Iterable[Text], conjunction: str = "and") -> Text:
     """Such as "a, b and c"."""
     items = list(parts)
-    return joined([joined(items[:-1]), *items[-1:]], " and ")
+    return joined([joined(items[:-1]), *items[-1:]], f" {conjunction} ")
 
 
 def visible(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import jhmc
-from jhmc.paper.reproduce import compare
+from jhmc.paper.table1 import compare
 from tests.support import ROOT
 
 REFERENCE = ROOT / "results" / "reference"
@@ -29,9 +29,9 @@ def test_reproduce_agrees_with_table_1(jhmc_cli):
     } < written
     assert all(abs(c.z) < 3 for c in jhmc.reproduce("out", figures=False).comparisons)
 
-    rows = jhmc.table("out/subcritical").rows
+    rows = jhmc.table("out/subcritical", controls=False).rows
     shifted = [replace(row, value=row.value + 8 * row.mcse) for row in rows]
-    assert {c.verdict for c in compare(shifted)} == {"differs", "inconclusive"}
+    assert {c.verdict for c in compare(shifted, rows)} == {"differs", "inconclusive"}
 
 
 @pytest.fixture

@@ -302,6 +302,6 @@ def test_paths_show_their_jumps_even_below_the_boundary(jhmc_cli):
     np.testing.assert_array_equal(path.jump > 0, np.diff(path.L, prepend=0) > 0)
     assert jhmc.write_paths([path], "path.png").stat().st_size > 10_000
     read = np.loadtxt(jhmc.write_paths([path], "path.csv"), delimiter=",", skiprows=1)
-    np.testing.assert_array_equal(read[:, 1:].T, path)
+    np.testing.assert_array_equal(read[:, 1:].T, [x for x in path if x is not None])
     assert "choose one cell" in jhmc_cli("paths", "feller", "--out", "p.csv")[2]
     assert jhmc_cli("paths", "feller", "--out", "p.csv", "--set", "model.feller_ratio=0.3")[0] == 0

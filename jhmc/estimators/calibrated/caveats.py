@@ -33,7 +33,7 @@ def caveats(setup: Setup) -> Iterator[Caveat]:
             f"The calibration of κ and the boundary test does not hold below κT = {_KAPPA_FROM}.",
             outputs=("kappa", "theta,kappa"),
         )
-    if not model.stationary and model.y0 > _FURTHEST_START * model.theta:
+    if not isinstance(model.y0, str) and model.y0 > _FURTHEST_START * model.theta:
         yield Caveat(
             _CODE,
             f"The calibration can fail from a start above {_FURTHEST_START}θ: the estimates are "

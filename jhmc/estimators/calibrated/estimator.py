@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from jhmc.estimators.calibrated.caveats import caveats
 from jhmc.estimators.calibrated.inference import boundary_p_value, ends_and_estimates
 from jhmc.estimators.contract import Estimate, Estimator
@@ -21,7 +19,7 @@ def _estimates(s: Statistics, known: Known) -> dict[str, Estimate]:
 
 
 def _events(s: Statistics, known: Known, model: Model) -> dict[str, Any]:
-    return {"rejection_rate": np.less(boundary_p_value(s, known), 0.05)}
+    return {"boundary_p_value": boundary_p_value(s, known)}
 
 
 CALIBRATED = Estimator(

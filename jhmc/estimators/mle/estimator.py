@@ -2,11 +2,21 @@
 
 from typing import Any
 
-from jhmc.estimators.contract import Estimate, Estimator
+import numpy as np
+
+from jhmc.estimators.contract import Caveat, Estimate, Estimator
 from jhmc.model.parameters import DRIFT, Known, Model
-from jhmc.model.statistics import Statistics
+from jhmc.model.statistics import Array, Statistics
 from jhmc.theory import intervals
+from jhmc.theory.laws import StandardNormal
 from jhmc.theory.mle import mle
+
+_ASYMPTOTIC = Caveat(
+    "asymptotic",
+    "This is the asymptotic test, whose true size at a short horizon is not its level. The "
+    "calibrated estimator's test has that size.",
+    measures=("rejection_rate",),
+)
 
 
 def _estimates(x: Statistics, known: Known) -> dict[str, Estimate]:
@@ -14,10 +24,18 @@ def _estimates(x: Statistics, known: Known) -> dict[str, Estimate]:
     return dict(zip(DRIFT, map(Estimate, values, errors), strict=True))
 
 
+def _boundary_p_value(x: Statistics, known: Known) -> Array:
+    """The statistic's limit is χ² with one degree of freedom, by (5.13)."""
+    statistic = np.maximum(intervals.boundary_statistic(x, known), 0)
+    if not statistic.size:  # a reader asks with no paths what events there are, and needs no scipy
+        return statistic
+    return 2 * StandardNormal().cdf(-np.sqrt(statistic))
+
+
 def _events(x: Statistics, known: Known, model: Model) -> dict[str, Any]:
     events = {
         "ellipse_coverage": intervals.in_ellipse(x, known, model.theta, model.kappa),
-        "rejection_rate": intervals.boundary_statistic(x, known) > intervals.Z95**2,
+        "boundary_p_value": _boundary_p_value(x, known),
     }
     if model.critical and (known.sigma, known.rho) == (model.sigma, model.rho):
         events["critical_ellipse_coverage"] = intervals.in_critical_ellipse(x, model)
@@ -29,7 +47,7 @@ MLE = Estimator(
     _estimates,
     sees="statistics",
     events=_events,
-    flags={"rejection_rate": "asymptotic"},
+    caveats=lambda setup: [_ASYMPTOTIC],
     recomputed=True,
     seconds=lambda rows: 3e-8,
     holds_gil=False,

@@ -3,27 +3,32 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from jhmc.analysis import flags
+from jhmc.analysis.given import judge
 from jhmc.analysis.sample import Sample
 from jhmc.analysis.summary import Row
 from jhmc.errors import InputError, unknown
+from jhmc.estimators.outputs import TRUTH
 from jhmc.model.parameters import DRIFT, Model
 from jhmc.model.statistics import Array
 from jhmc.report.figures.facets import arrange
 from jhmc.report.figures.lettering import estimate_of, lettered
 from jhmc.report.figures.page import Page, Panel, new_page
 from jhmc.report.figures.request import Drawing, Request
+from jhmc.report.names import symbol
 from jhmc.report.tables import chosen_outputs
 from jhmc.theory import limits
 from jhmc.theory.laws import Law, NormalProduct
 from jhmc.typeset.words import Text, joined, listed, visible
 
 LIMIT = "limit law of the MLE"
+UNIFORM = "uniform law"
 _MOST_OVERLAID = 3  # methods that can be told apart in greyscale
+_ENOUGH = 100_000  # values, to find a range from
 _MOST_COUNTS = 9  # of values outside the axes; beyond that, only the largest is given
 
 _KAPPA = r"\sqrt{\frac{T}{2\kappa(1-\rho^2)}}"
@@ -41,18 +46,23 @@ _RANDOM = [  # (5.9)
     r"\frac{\sigma T^2}{2I_1}",
 ]
 
+# "normalised" falls back on the errors where there is no limit law, and those on the estimates
+# where there is no truth. "intervals" is the errors of the outputs that have intervals.
+Shown = Literal["normalised", "errors", "estimates", "intervals"]
+
 
 class PathValues(NamedTuple):
     """Of one output, in one sample."""
 
     sample: Sample
     x: Array  # for each path; NaN where it has none
-    formula: str | None  # of the errors, where they are scaled as a limit theorem has them
-    law: Law | None
-    centred: bool  # the truth is at 0
+    centred: bool = False  # the truth is at 0
+    formula: str | None = None  # of the errors, where they are scaled as a limit theorem has them
+    law: Law | None = None
+    of_test: bool = False  # they are p-values
 
     @property
-    def found(self) -> Array:
+    def present(self) -> Array:
         return self.x[~np.isnan(self.x)]
 
 
@@ -77,24 +87,30 @@ class Selection:
         values, name = self.of(row), estimate_of(row.parameter, page.names)
         if values.formula:
             return f"${values.formula}$"
+        if row.parameter in values.sample.tests:
+            name = "p-value of ", name
         if row.versus:
             return lettered(("Difference in ", name))
+        if row.parameter not in values.sample.outputs:
+            return lettered(("Truth of ", symbol(row.parameter.removesuffix(TRUTH))))
         return lettered(("Error of ", name) if values.centred else name)
 
     def subject(self, page: Page, what: str) -> Text:
         """The start of the title. It adds the notes that a figure with no title still needs."""
-        if versus := self.request.versus:
-            page.remarks.append(f"A difference is from {visible(versus)}, path by path.")
+        versus, paired = self.request.versus, all(row.paired for row in page.facets.rows)
+        if versus:
+            how = ", path by path" if paired else ""
+            page.remarks.append(f"A difference is from {visible(versus)}{how}.")
         if self.left_out:
             why = ": the random scaling is that of the MLE, with the true σ and ρ."
             page.remarks.append(("Not shown are ", listed(map(visible, self.left_out)), why))
         own = [self.of(row) for row in page.facets.rows]
         if versus:
-            return f"{what} of the paired differences"
+            return f"{what} of the {'paired ' if paired else ''}differences"
         if all(values.formula for values in own):
             return f"{what} of the normalised errors"
-        shown = dict.fromkeys("errors" if values.centred else "estimates" for values in own)
-        return f"{what} of the {' and '.join(shown)}"
+        kinds = ("p-values" if v.of_test else "errors" if v.centred else "estimates" for v in own)
+        return f"{what} of the ", listed(dict.fromkeys(kinds))
 
 
 def by_output(
@@ -111,11 +127,8 @@ def by_output(
             yield drawing
 
 
-def selections(request: Request, scaled: bool = True) -> Iterator[Selection]:
-    """One for each cell and horizon, but for the keys that are to be panels.
-
-    Not `scaled`, the values are the estimates themselves.
-    """
+def selections(request: Request, shown: Shown = "normalised") -> Iterator[Selection]:
+    """One for each cell and horizon, but for the keys that are to be panels."""
     run, versus = request.run, request.versus
     if versus is not None and versus not in run.manifest.jobs[0]:
         raise InputError(f"--versus: {unknown('method', versus, run.manifest.jobs[0])}")
@@ -124,7 +137,8 @@ def selections(request: Request, scaled: bool = True) -> Iterator[Selection]:
         raise InputError(f"--versus needs another method than {versus} to compare")
     outputs = list(dict.fromkeys(name for sample in samples for name in sample.outputs))
     if request.parameter is not None:
-        outputs = chosen_outputs(request.parameter, outputs)
+        truths = [n + TRUTH for n in outputs if any(s.has(n + TRUTH) for s in samples)]
+        outputs = chosen_outputs(request.parameter, [*outputs, *truths])
     # With one panel for each, the cells and horizons fit one figure.
     together = run.keys if request.parameter and len(outputs) == 1 else request.panels
     groups: dict[object, list[Sample]] = {}
@@ -133,13 +147,13 @@ def selections(request: Request, scaled: bool = True) -> Iterator[Selection]:
         groups.setdefault(tuple(apart), []).append(sample)
     samples.clear()  # a sample keeps what it has read, so each group goes once it is drawn
     for key in list(groups):
-        selection = _selection(request, groups.pop(key), outputs, scaled)
+        selection = _selection(request, groups.pop(key), outputs, shown)
         if selection.rows:
             yield selection
 
 
 def _selection(
-    request: Request, samples: list[Sample], outputs: list[str], scaled: bool
+    request: Request, samples: list[Sample], outputs: list[str], shown: Shown
 ) -> Selection:
     selection = Selection(request, [], {}, [])
     if request.scaling == "random":
@@ -147,25 +161,49 @@ def _selection(
         unable = [s.name for s in samples if not _has_random_scaling(s)]
         samples = [s for s in samples if s.name not in unable]
         selection.left_out = list(dict.fromkeys(unable))
+    groups = [_with_base(s, request.versus) for s in samples]
     for name in outputs:
-        having = [s for s in samples if name in s.outputs]
+        having = [group for group in groups if all(_has(s, name, shown) for s in group)]
         # One axis has one meaning, so what holds for only some samples is not used.
-        centred = scaled and all(name in s.about.truths for s in having)
-        normalised = centred and name in DRIFT and all(s.model.feller_ratio >= 1 for s in having)
-        for s in having:
-            base = None if request.versus is None else s.of_method(request.versus)
-            if base and name not in base.outputs:
-                continue
+        centred = shown != "estimates" and all(s.has_truth(name) for s, *_ in having)
+        normalised = shown == "normalised" and all(_has_limit(s, name) for s, *_ in having)
+        of_test = all(name in s.tests for s, *_ in having)
+        for s, *base in having:
             if base:
-                values = PathValues(s, _differences(s, base, name), None, None, True)
+                values = PathValues(s, _differences(s, base[0], name), centred=True)
             elif normalised:
                 values = _normalised(s, name, request.scaling)
+            elif centred:
+                values = PathValues(s, s.errors(name), centred=True)
             else:
-                truth = s.about.truths[name] if centred else 0
-                values = PathValues(s, s.estimates[name] - truth, None, None, centred)
-            selection.rows.append(row := _row(s, base, name, values))
+                values = PathValues(s, _values(s, name), of_test=of_test)
+            row, values = _counted([s, *base], name, values, request)
+            selection.rows.append(row)
             selection.values[id(row)] = values
     return selection
+
+
+def _with_base(s: Sample, versus: str | None) -> list[Sample]:
+    """The sample and the one that is to be taken from it, on the paths that both have."""
+    if versus is None:
+        return [s]
+    base = s.of_method(versus)
+    return [s.shared_with(base), base.shared_with(s)]
+
+
+def _has(s: Sample, name: str, shown: Shown) -> bool:
+    if shown == "intervals":
+        return s.has_truth(name) and s.has(f"{name}_low")
+    return name in s.outputs or (name.endswith(TRUTH) and s.has(name))
+
+
+def _values(s: Sample, name: str) -> Array:
+    return s.estimates[name] if name in s.outputs else s.column(name)
+
+
+def _has_limit(s: Sample, name: str) -> bool:
+    fixed_truth = s.has_truth(name) and name + TRUTH not in s.stored_columns
+    return name in DRIFT and fixed_truth and s.model.feller_ratio >= 1
 
 
 def _has_random_scaling(s: Sample) -> bool:
@@ -173,8 +211,7 @@ def _has_random_scaling(s: Sample) -> bool:
 
 
 def _differences(s: Sample, base: Sample, name: str) -> Array:
-    _, mine, theirs = np.intersect1d(s.index, base.index, assume_unique=True, return_indices=True)
-    a, b = s.estimates[name][mine], base.estimates[name][theirs]
+    a, b = _values(s, name), _values(base, name)
     return np.subtract(a, b, out=np.zeros(a.size), where=a != b)  # ∞ − ∞ is no difference
 
 
@@ -185,8 +222,9 @@ def _normalised(s: Sample, name: str, scaling: limits.Scaling) -> PathValues:
         errors = (limits.scaled_errors(piece, s.model, scaling)[index] for piece in pieces)
         x = np.concatenate([np.empty(0), *errors])
     else:
-        x = (s.estimates[name] - s.about.truths[name]) * limits.normalisers(s.model, s.T)[index]
-    return PathValues(s, x, _formula(s.model, name, scaling), law, True)
+        x = s.errors(name)
+        x *= limits.normalisers(s.model, s.T)[index]
+    return PathValues(s, x, True, _formula(s.model, name, scaling), law)
 
 
 def _formula(model: Model, name: str, scaling: limits.Scaling) -> str:
@@ -197,26 +235,39 @@ def _formula(model: Model, name: str, scaling: limits.Scaling) -> str:
     return rf"{factor}\,(\hat\{name}_T-\{name})"
 
 
-def _row(s: Sample, base: Sample | None, name: str, values: PathValues) -> Row:
-    both = [s, base] if base else [s]
-    found = [flag for sample in both for flag in flags.sample_flags(sample)]
-    found += flags.limit_flags(s) if values.law else ()
-    return Row(
-        run=s.run.name,
+def _counted(
+    samples: list[Sample], name: str, values: PathValues, request: Request
+) -> tuple[Row, PathValues]:
+    """The values of the paths that `given` keeps, and a row that has their counts and flags."""
+    s, *base = samples
+    failures, excluded = [sample.failures for sample in samples], 0
+    if conditions := request.question.given:
+        meets, eligible = np.logical_and.reduce([judge(sample, conditions) for sample in samples])
+        values = values._replace(x=np.where(meets, values.x, np.nan))
+        failures = [sample.failures_among(eligible) for sample in samples]
+        excluded = int(np.count_nonzero(~eligible))
+    marks = list(flags.limit_flags(s)) if values.law else []
+    for sample in samples:
+        marks += [*flags.sample_flags(sample), *flags.estimator_flags(sample, name)]
+    row = Row(
+        run=s.run_name,
         keys=s.keys,
         parameter=name,
         measure="",
         value=np.nan,
         mcse=np.nan,
-        n=int(np.count_nonzero(~np.isnan(values.x))),
-        done=values.x.size,
+        n=s.done - int(np.count_nonzero(np.isnan(values.x))),
+        done=s.done,
         planned=s.planned,
-        flags=tuple(dict.fromkeys(found)),
-        failures=dict(sum((Counter(sample.failures) for sample in both), Counter())),
+        flags=tuple(dict.fromkeys(marks)),
+        failures=dict(sum(map(Counter, failures), Counter())),
         source=(s.job, s.name, s.T),
         label=s.about.labels.get(name),
-        versus=base.name if base else None,
+        versus=request.versus,
+        paired=any(s.method.shares_paths_with(other.method) for other in base),
+        excluded=excluded,
     )
+    return row, values
 
 
 def mark(page: Page, panel: Panel) -> None:
@@ -230,8 +281,8 @@ def mark(page: Page, panel: Panel) -> None:
 
 def bulk(x: Array) -> tuple[float, float] | None:
     """A range for nearly all of x, which neither a heavy tail nor an infinity can stretch."""
-    x = x[:100_000]
-    if not (x := x[np.isfinite(x)]).size:
+    first = x[:_ENOUGH][np.isfinite(x[:_ENOUGH])]
+    if not (x := first if first.size > _ENOUGH / 2 else x[np.isfinite(x)][:_ENOUGH]).size:
         return None
     least, low, high, most = np.quantile(x, [0.001, 0.05, 0.95, 0.999]).tolist()
     width = high - low or most - least or 5 * (abs(low) or 1)
@@ -248,10 +299,11 @@ def outside(page: Page, counts: list[tuple[Row, int]], of_outputs: bool = True) 
         most = f"at most {count:,} of a method's {row.n:,} values"
         page.remarks.append(f"The axes of a panel leave out {most}.")
         return
+    thing = "value" if of_outputs else "point"
     by_method: dict[Text, list[Text]] = {}
     for row, count in lost:
         parts = by_method.setdefault(names.full("method", row.keys["method"]), [])
-        noun = "" if parts else f" {'value' if of_outputs else 'point'}{'s' * (count > 1)}"
+        noun = "" if parts else f" {thing}s" if count > 1 else f" {thing}"
         of = (" of ", estimate_of(row.parameter, names)) if of_outputs else ""
         parts.append((f"{count:,}{noun}", of))
     named = "method" in names.varying

@@ -7,8 +7,10 @@ from functools import lru_cache
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from jhmc.config.study import Value
+from jhmc.report import spacing
 from jhmc.report.figures.style import literal
-from jhmc.report.names import SYMBOLS, Names
+from jhmc.report.names import SYMBOLS, Names, is_spacing
 from jhmc.typeset.characters import GREEK, split_off_maths
 from jhmc.typeset.words import Symbol, Text, spans
 
@@ -25,7 +27,7 @@ def lettered(text: Text) -> str:
     parts = [""]
     for span in spans(text):
         if isinstance(span, Symbol) and span.math:
-            gap = " " * parts[-1].endswith("\\")  # which would escape the dollar sign
+            gap = " " if parts[-1].endswith("\\") else ""  # which would escape the dollar sign
             parts.append(f"{gap}${span.typeset}$")
         else:
             parts.append(_with_signs(span.typeset if isinstance(span, Symbol) else span))
@@ -41,8 +43,16 @@ def _with_signs(words: str) -> str:
 
 
 def axis_label(key: str, names: Names) -> str:
+    if is_spacing(key):
+        return "Time between observations"
     text, name = names.key(key), key.rsplit(".", 1)[-1]
     return lettered(_AXES[name] if name in _AXES and text == SYMBOLS[name] else text)
+
+
+def tick_label(key: str, value: Value, names: Names) -> str:
+    timed = is_spacing(key) and not isinstance(value, str)
+    brief = spacing.in_words(float(value), short=True) if timed else None
+    return brief or lettered(names.label(key, value))
 
 
 def estimate_of(name: str, names: Names) -> Text:
@@ -71,7 +81,7 @@ def wrapped(text: Text, width: float, size: float = 9) -> list[str]:
     for word in _words(lettered(text), width, size):
         if used and used + inches(word, size) > width:
             lines, used = [*lines, ""], 0
-        lines[-1] += " " * bool(used) + word
+        lines[-1] += f" {word}" if used else word
         used += inches(word, size) + space
     return lines
 

@@ -67,7 +67,8 @@ class Page:
         self.panels = [panel for line in self._lines for panel in line if panel]
         self._titled = [key for key in self.panels[0].place if key != "parameter"]
         self._legend = legend and "method" not in self._titled
-        self.notes = Notes(facets.rows, self.names, ["method", *self._titled] if self._legend else self._titled)
+        carriers = ["method", *self._titled] if self._legend else self._titled
+        self.notes = Notes(facets.rows, self.names, carriers, request.question)
 
     @property
     def panel_width(self) -> float:
@@ -111,8 +112,8 @@ class Page:
             y = 1 - (notes_from + step * (i + 0.85)) / height
             figure.text(_EDGE / request.width, y, line, size=_NOTE_SIZE)
         if entries:
-            options = {"ncols": across, "bbox_to_anchor": (0.5, 1 - legend_from / height)}
-            figure.legend(list(entries.values()), list(entries), **options, **_LEGEND)
+            options = _LEGEND | {"ncols": across, "bbox_to_anchor": (0.5, 1 - legend_from / height)}
+            figure.legend(list(entries.values()), list(entries), **options)
         return Drawing(figure, self._fixed())
 
     def _panel(self, facet: Facet, spec: SubplotSpec, x: Sharing, y: Sharing) -> Panel:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from jhmc.analysis.given import Given
+from jhmc.analysis.question import Question
 from jhmc.analysis.run import Run
-from jhmc.analysis.selection import Conditions
+from jhmc.analysis.selection import Conditions, Where
 from jhmc.report.figures.style import StyledFigure
 from jhmc.report.names import Place
 from jhmc.report.tables import Several
@@ -19,6 +21,9 @@ class Request:
     where: Conditions
     parameter: Several | None
     versus: str | None
+    controls: bool
+    alpha: float
+    given: Given
     panels: list[str]
     title: bool | str
     width: float
@@ -27,6 +32,11 @@ class Request:
     measure: str | None
     x: str | None
     y: str | None
+    null: Where | None
+
+    @property
+    def question(self) -> Question:
+        return Question.of(self.run, self.controls, self.alpha, self.null, self.given)
 
 
 class Drawing(NamedTuple):

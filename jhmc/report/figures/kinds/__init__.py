@@ -1,6 +1,6 @@
 """The kinds of figure. Each file here is one, under the file's name, and has:
 
-OPTIONS: those of `scaling`, `measure`, `x` and `y` that it takes.
+OPTIONS: those of `scaling`, `measure`, `x`, `y` and `null` that it takes.
 draw(request): its figures of one run, as `Drawing`s.
 """
 

@@ -10,23 +10,31 @@ from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
 from jhmc.errors import InputError
 from jhmc.report.figures.facets import arrange
-from jhmc.report.figures.lettering import axis_label, inches, lettered
+from jhmc.report.figures.lettering import axis_label, inches, lettered, tick_label
 from jhmc.report.figures.page import Page, Panel, new_page
 from jhmc.report.figures.request import Drawing, Request
-from jhmc.report.figures.trends import free_keys, measured, quantity, reference, subject
-from jhmc.typeset.numbers import entry, places_for
+from jhmc.report.figures.trends import (
+    chosen_measure,
+    free_keys,
+    measured,
+    quantity,
+    reference,
+    subject,
+)
+from jhmc.report.rounding import power_of
+from jhmc.typeset.numbers import entry, places_for, times_ten
 
-OPTIONS = ("measure", "x", "y")
+OPTIONS = ("measure", "x", "y", "null")
 
 _SIZE = 7.5  # points, of the numbers in the cells
 
 
 def draw(request: Request) -> Iterator[Drawing]:
-    rows = measured(request, request.measure or "bias")
+    rows = measured(request, chosen_measure(request))
     free = free_keys(request, rows)
     y = request.y or next((key for key in free if key != request.x), None)
     x = request.x or next((key for key in free if key != y), None)
-    if x is None or y is None or x == y:
+    if x not in rows[0].keys or y not in rows[0].keys or x == y:
         raise InputError(
             f"{request.run.name}: a heat map needs two keys that vary; name them with --x and --y"
         )
@@ -55,7 +63,7 @@ def _draw(page: Page, x: str, y: str) -> None:
             shades[i, j] = (
                 min(_shade(row), norm.vmax or 0) if math.isinf(row.value) else _shade(row)
             )
-            text = texts[id(row)] * (written or not math.isfinite(row.value))
+            text = texts[id(row)] if written or not math.isfinite(row.value) else ""
             if text := text + lettered(page.notes.of_row(row)):
                 colour = "white" if row.n and norm(shades[i, j]) > 0.6 else "black"
                 panel.ax.text(j, i, text, ha="center", va="center", size=_SIZE, color=colour)
@@ -67,37 +75,44 @@ def _draw(page: Page, x: str, y: str) -> None:
             level = reference(rows[0])
             bar.set_label("value" if level is None else f"distance from {level:g}", size=8)
         _label(page, panel, {x: xs, y: ys}, written)
+        first = panel.rows[0]
+        power = times_ten(power_of(_trusted(alike[first.parameter])) if written else 0)
+        panel.ax.set_title(lettered((quantity(first, page.names), power)), y=1, pad=4)
     level = reference(rows[0])
     darker = "larger" if level is None else f"further from {level:g}"
     errors = [row.mcse for row in rows if math.isfinite(row.mcse) and not row.dominated]
-    largest = f" The largest MCSE is {max(errors):.2g}" if any(errors) else ""
-    aside = ", but for those marked †" * any(row.dominated for row in rows)
-    page.remarks.append(f"Darker is {darker}." + f"{largest}{aside}." * bool(largest))
+    aside = ", but for those marked †" if any(row.dominated for row in rows) else ""
+    largest = f" The largest MCSE is {max(errors):.2g}{aside}." if any(errors) else ""
+    page.remarks.append(f"Darker is {darker}.{largest}")
 
 
 def _label(page: Page, panel: Panel, axes: dict[str, list[Value]], written: bool) -> None:
     ax = panel.ax
     for axis, (key, values), most in zip((ax.xaxis, ax.yaxis), axes.items(), (5, 8), strict=True):
         step = 1 if written or isinstance(values[0], str) else math.ceil(len(values) / most)
-        labels = [lettered(page.names.label(key, value)) for value in values[::step]]
+        labels = [tick_label(key, value, page.names) for value in values[::step]]
         axis.set_ticks(range(0, len(values), step), labels)
         axis.set_label_text(axis_label(key, page.names))
-    ax.set_title(lettered(quantity(panel.rows[0], page.names)), y=1, pad=4)
 
 
 def _ordered(values: list[Value]) -> list[Value]:
     return values if any(isinstance(value, str) for value in values) else sorted(values)
 
 
+def _trusted(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row.dominated] or rows
+
+
 def _numbers(rows: list[Row]) -> Iterator[tuple[Row, str]]:
     """To the first digit of a typical MCSE."""
-    trusted = [row for row in rows if not row.dominated] or rows
-    errors = [row.mcse for row in trusted if 0 < row.mcse < math.inf]
+    trusted = _trusted(rows)
+    unit = 10.0 ** power_of(trusted)
+    errors = [row.mcse / unit for row in trusted if 0 < row.mcse < math.inf]
     typical = 3 * float(np.median(errors)) if errors else 0
-    places = places_for([[(row.value, typical) for row in trusted]])
+    places = places_for([[(row.value / unit, typical) for row in trusted]])
     for row in rows:
-        rough = row.dominated and 100 <= abs(row.value) < math.inf
-        text = entry(row.value, 0, 0 if rough else places, exact=True).value
+        rough = row.dominated and 100 <= abs(row.value / unit) < math.inf
+        text = entry(row.value / unit, 0, 0 if rough else places, exact=True).value
         yield row, text.replace("-", "−")
 
 
