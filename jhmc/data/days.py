@@ -26,6 +26,7 @@ class _Days(NamedTuple):
 
     days: Times
     moved: bool  # to the next day
+    last_resort: bool = False  # taken only if the other series' rows demand it
 
     @property
     def known(self) -> Times:
@@ -49,7 +50,7 @@ def by_day(timelines: Sequence[Timeline], names: Sequence[str]) -> tuple[list[Ti
         if reading.moved:
             row = np.argmax(reading.days > lines[i].times)
             notes.append(
-                f"The times of {names[i]} were taken as local midnights written in UTC, so "
+                f"The times of {names[i]} were taken as midnights of a zone further east, so "
                 f"{label(lines[i].times[row])} is {label(reading.days[row])}. If they are not, "
                 "write the dates without a time."
             )
@@ -67,12 +68,13 @@ def _choose(timelines: list[Timeline], names: list[str]) -> tuple[_Days, ...]:
     if len(choices) == 1:
         return choices[0]
     if len(timelines) == 1:
-        return _most_weekdays(choices)[0]
+        return _most_weekdays(_without_last_resorts(choices))[0]
     if len(choices) == 4 and abs(_usual_wait(timelines[0]) - _usual_wait(timelines[1])) <= _HOUR:
         choices = [(a, b) for a, b in choices if a.moved == b.moved]  # they are stamped alike
     shared = [len(np.intersect1d(a.known, b.known)) for a, b in choices]
     enough = (1 - CLEAR) * max(shared)
-    choices = _most_weekdays([c for c, n in zip(choices, shared, strict=True) if n >= enough])
+    choices = [choice for choice, n in zip(choices, shared, strict=True) if n >= enough]
+    choices = _most_weekdays(_without_last_resorts(choices))
     choices = [(a, b) for a, b in choices if np.array_equal(a.known, b.known)] or choices
     if max(shared) and len({a.moved - b.moved for a, b in choices}) > 1:
         i = 0 if len({a.moved for a, _ in choices}) > 1 else 1
@@ -86,6 +88,10 @@ def _choose(timelines: list[Timeline], names: list[str]) -> tuple[_Days, ...]:
     return choices[0]
 
 
+def _without_last_resorts(choices: list[tuple[_Days, ...]]) -> list[tuple[_Days, ...]]:
+    return [c for c in choices if not any(reading.last_resort for reading in c)] or choices
+
+
 def _most_weekdays(choices: list[tuple[_Days, ...]]) -> list[tuple[_Days, ...]]:
     shares = [sum(np.is_busday(reading.known).mean() for reading in choice) for choice in choices]
     return [c for c, share in zip(choices, shares, strict=True) if share >= max(shares) - CLEAR]
@@ -95,8 +101,9 @@ def _readings(timeline: Timeline) -> list[_Days]:
     """The days as written and, if the stamps could be midnights east of UTC, the days after."""
     as_written = _Days(timeline.times.astype("M8[D]"), moved=False)
     waits, usual = _waits(timeline.times), _usual_wait(timeline)
+    # Times with an offset are mostly the market's own, but a database may have converted them.
     local = timeline.utc_offsets is not None and (abs(timeline.utc_offsets) > _NO_TIME).any()
-    if local or usual > FURTHEST_EAST:
+    if not local and usual > FURTHEST_EAST:
         return [as_written]
     midnights = (abs(waits - usual) <= CLOCK_CHANGE) & (waits % (_HOUR // 4) == _NO_TIME)
     early = midnights & (waits > _NO_TIME)
@@ -104,7 +111,11 @@ def _readings(timeline: Timeline) -> list[_Days]:
         return [as_written]
     moved = _Days(as_written.days + early.astype("m8[D]"), moved=True)
     # London's midnight is UTC's own in winter, so its summer rows can only be of the next day.
-    return [moved] if (midnights & ~early).any() else [as_written, moved]
+    return (
+        [moved]
+        if (midnights & ~early).any()
+        else [as_written, moved._replace(last_resort=bool(local))]
+    )
 
 
 def _waits(times: Times) -> Times:

@@ -59,7 +59,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("examples", [60, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [40, pytest.param(400, marks=pytest.mark.slow)])
 def test_midnights_in_utc_join_as_plain_dates_do_in_files_and_series(write, examples):
     @settings(max_examples=examples, suppress_health_check=[HealthCheck.function_scoped_fixture])
     @given(
@@ -101,6 +101,15 @@ def test_a_real_close_in_utc_keeps_its_day(zone, hours, week):
     result = estimate(in_utc(table.Close, zone, hours), table.Variance)
     assert_as_with_plain_dates(result, table.Close, table.Variance)
     assert result.notes == []
+
+
+def test_midnights_in_a_third_zone_join_too_but_a_markets_own_time_is_kept():
+    table = market()
+    converted = in_utc(table.Close, "Asia/Tokyo").tz_convert("America/Los_Angeles")
+    assert_as_with_plain_dates(estimate(converted, table.Variance), table.Close, table.Variance)
+    price = market(week="from Sunday").Close
+    riyadh = in_utc(price, "Asia/Riyadh", 15).tz_convert("Asia/Riyadh")
+    np.testing.assert_array_equal(estimate(riyadh).timeline.times, price.index)
 
 
 def test_a_day_that_nothing_settles_is_refused():

@@ -70,6 +70,8 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "sep line": "sep=;\n" + csv(sep=";"),
     "title": "Prices, daily,\n2019 to 2020\n\n" + CLEAN,
+    "dated notice": "# Exported: 2016-09-23\n"
+    + csv(MARKET.reset_index().iloc[:, ::-1], index=False),
     "units row": f"{HEADER}\n,USD,a year\n{BODY}",
     "total row": CLEAN + ",,\nTotal,1,2\nSource: us\n",
     "empty last column": CLEAN.replace("\n", ",\n"),

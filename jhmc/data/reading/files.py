@@ -66,6 +66,7 @@ def _read(paths: list[Path], options: ReadingOptions) -> Reading:
         notes += names.unused_variance(priced.columns)
     tables = [file.table for file in files]
     dropped = [Dropped(t.file, "below the table", t.footer, t.row_word) for t in tables]
+    first_names = [column.name for column in priced.table.columns[: len(PATH_COLUMNS)]]
     as_written = not (options.price_column or options.variance_column or options.percent)
     return Reading(
         price,
@@ -74,7 +75,7 @@ def _read(paths: list[Path], options: ReadingOptions) -> Reading:
         notes,
         tuple(path.absolute() for path in paths),
         guessed=options.price_column is None,
-        simulated=as_written and [c.name for c in priced.table.columns] == PATH_COLUMNS,
+        simulated=as_written and first_names == PATH_COLUMNS,
     )
 
 

@@ -85,17 +85,18 @@ def find_table(
 
 def _with_tabs_for_spaces(text: CsvText) -> CsvText:
     """Columns that are lined up with spaces, or with tabs and spaces, as tab-separated ones."""
-    lines = text.head.splitlines()[:END_LINES]
-    dated = [line for line in lines if any(map(_is_date, line.split()))]
-    usual = dated[len(dated) // 2].strip() if dated else ""
+    lines = [line for line in text.head.splitlines()[:END_LINES] if line.strip()]
+    usual = lines[len(lines) // 2].strip() if lines else ""
     width = len(usual.split())
+    if width < 2 or not any(map(_is_date, usual.split())):
+        return text
     if "\t" in usual:  # then one space may stand within a cell
         gap = re.compile(rb"[ \t]{2,}|\t")
         spaced = usual.count("\t") + 1 >= width and re.search(rb"  (?<=\d  )", text.body.getvalue())
     else:
         gap = re.compile(rb"[ \t]+")
-        spaced = not re.search("[,;|]", usual)
-    if width < 2 or not spaced:
+        spaced = not re.search(r"[,;|]|:\d\d$", usual)  # nor a lone date and time
+    if not spaced:
         return text
 
     def with_tabs(line: bytes) -> bytes:
