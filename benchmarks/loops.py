@@ -18,12 +18,13 @@ import psutil
 import jhmc
 from benchmarks.plain import best, plain_loop
 from jhmc.config.load import load_study
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.gridfree.sampler import GridFree
 from jhmc.sampling.loops import compiled
 from jhmc.sampling.paths import observe
 from jhmc.sampling.streams import Role, Variate
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import BATCH, Grid
+from jhmc.sampling.walk import BATCH
 
 PATHS, STEPS, H = 4000, 30_000, 0.01
 PEER_STEPS = 3000  # their cost is linear in the steps, and some keep whole paths

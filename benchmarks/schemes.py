@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.closed_forms import call, characteristic, law_of_y
 from jhmc.model.parameters import Model
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import observe
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import Grid
 
 ANDERSEN = Model(theta=0.04, kappa=0.5, mu=0, sigma=1, rho=-0.9)
 MARKET = Model(theta=0.04, kappa=4, mu=0, sigma=0.5, rho=-0.7)

@@ -15,10 +15,10 @@ import jhmc
 from jhmc.estimators.likelihood.fit import fit
 from jhmc.estimators.likelihood.records import Observations
 from jhmc.model.parameters import PARAMETERS
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import observe
 from jhmc.sampling.returns import BothEnds, both_ends
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import Grid
 
 LIMIT = 0.03  # of an estimate's sd
 HORIZONS = {252: 20, 52: 20, 12: 50, 1: 200}  # by the rows in a year

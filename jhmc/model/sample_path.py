@@ -1,9 +1,8 @@
 """Whole paths: as they are simulated, as they truly are, and as an estimator sees them."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from jhmc.model.statistics import Array
 
@@ -65,40 +64,35 @@ class TruePath:
 
     def __init__(
         self,
-        log_price: Array,
-        variance: Array,
-        jumps: Array,
-        variance_jumps: Array,
         dt: float,
         T: float,
         integrated_variance: float,
         jump_count: int,
+        read: Callable[[str], Array],
     ) -> None:
-        # Other methods share these arrays, so each is copied, but only when it is first read.
-        self._log_price, self._variance = log_price, variance
-        self._jumps, self._variance_jumps = jumps, variance_jumps
         self.dt, self.T = dt, T
         self.integrated_variance, self.jump_count = integrated_variance, jump_count
+        self._read = read  # gives a copy of a series, so that one that nobody reads costs nothing
 
     @cached_property
     def log_price(self) -> Array:
         """The log price in each row, with no noise."""
-        return np.array(self._log_price)
+        return self._read("log_S")
 
     @cached_property
     def variance(self) -> Array:
         """The variance in each row."""
-        return np.array(self._variance)
+        return self._read("Y")
 
     @cached_property
     def jumps(self) -> Array:
         """The sum of the log price's jumps in each step, aligned with `np.diff(log_price)`."""
-        return np.array(self._jumps)
+        return self._read("jumps")
 
     @cached_property
     def variance_jumps(self) -> Array:
         """The sum of the variance's jumps in each step, aligned with `jumps`."""
-        return np.array(self._variance_jumps)
+        return self._read("variance_jumps")
 
     def __repr__(self) -> str:
         return (

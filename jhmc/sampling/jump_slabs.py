@@ -26,14 +26,6 @@ class Arrivals(NamedTuple):
     sizes: Array  # J, which includes slope·ξ
     leaps: Leaps | None  # where the variance jumps too
 
-    @property
-    def steps(self) -> Any:
-        return self.cells // BLOCK + self.first_step
-
-    @property
-    def paths(self) -> Any:
-        return self.cells - self.cells // BLOCK * BLOCK + self.first_path  # % is slower
-
 
 Listener = Callable[[Arrivals], None]
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from jhmc.model.statistics import Array
 from jhmc.sampling.jump_slabs import SLAB, Arrivals
+from jhmc.sampling.loops.terms import BLOCK
 
 OfEachJump = Callable[[Arrivals], Any]
+
+_STEPS = np.arange(SLAB)
 
 
 def one(jumps: Arrivals) -> float:
@@ -43,11 +46,10 @@ class ByHorizon:
         self._sums = np.zeros((len(terms), len(ends) + 1, paths))  # a slab may pass the last end
 
     def __call__(self, jumps: Arrivals) -> None:
-        edges = jumps.first_step, jumps.first_step + SLAB - 1
-        stretch, last = self._ends.searchsorted(edges, "right")
-        if stretch != last:
-            stretch = self._ends.searchsorted(jumps.steps, "right")
-        cells = jumps.paths + stretch * self._sums.shape[2]
+        # A table by step is much quicker than a search and a remainder for each jump.
+        stretches = self._ends.searchsorted(jumps.first_step + _STEPS, "right")
+        shifts = stretches * self._sums.shape[2] + (jumps.first_path - _STEPS * BLOCK)
+        cells = jumps.cells + shifts.take(jumps.cells // BLOCK)
         for sums, term in zip(self._sums, self._terms, strict=True):
             np.add.at(sums.reshape(-1), cells, term(jumps))
 
@@ -65,7 +67,9 @@ class ByRow:
         self.sums = np.zeros((wanted.stop - wanted.start, steps // every))
 
     def __call__(self, jumps: Arrivals) -> None:
-        paths, rows = jumps.paths - self._first, jumps.steps // self._every
+        steps, paths = np.divmod(jumps.cells, BLOCK)
+        paths += jumps.first_path - self._first
+        rows = (steps + jumps.first_step) // self._every
         inside = (paths >= 0) & (paths < len(self.sums)) & (rows < self.sums.shape[1])
         cells = paths * self.sums.shape[1] + rows
         terms = np.broadcast_to(self._term(jumps), cells.shape)

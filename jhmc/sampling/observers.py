@@ -6,7 +6,9 @@ observer's `views` then gives its estimator a copy of its own.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -38,6 +40,7 @@ class KeptPath(NamedTuple):
     """What `recording.record` keeps of one path for the observers of series."""
 
     batch: Batch
+    number: int  # in the study
     place: int  # in the batch
     noises: dict[Noise, Array]  # those that have been drawn so far
 
@@ -88,12 +91,16 @@ class Observer(ABC):
 
     def noisy(self, log_price: Array, sampler: Sampler, path: int) -> Array:
         """A whole path's log prices, with this observer's noise."""
-        if not self.noise:
-            return log_price
-        grid, T = grid_of(sampler), sampler.horizons[-1]
+        return self._noise(sampler, path, {}) + log_price if self.noise else log_price
+
+    def _noise(self, sampler: Sampler, path: int, drawn: dict[Noise, Array]) -> Array:
+        """At this observer's rows. `drawn` keeps it for the others that have the same noise."""
+        grid = grid_of(sampler)
         every = self.every or grid.dt
-        noise = Noise(self.noise, self.noise_every or every)
-        return noise.of_path(grid, T, path)[:: round(every / noise.every)] + log_price
+        noise = Noise(self.noise or 0.0, self.noise_every or every)
+        if noise not in drawn:
+            drawn[noise] = noise.of_path(grid, sampler.horizons[-1], path)
+        return drawn[noise][:: round(every / noise.every)]
 
 
 class Brownian(Observer):
@@ -150,48 +157,28 @@ class Data(Observer):
         return Data
 
     def views(self, sampler: Sampler, paths: range, kept: KeptPath) -> Iterator[View]:
-        (batch, p, _), every = kept, self.spacing
-        stride = round(every / batch.every)
-        log_price, Y = batch.log_price[p, ::stride], batch.variance[p, ::stride]
-        jumps, leaps = (self._within_steps(kept, name) for name in ("jumps", "variance_jumps"))
-        noise = self._noise(sampler, paths.start, kept.noises) if self.noise else None
+        batch, p, every = kept.batch, kept.place, self.spacing
+        stride, Y = round(every / batch.every), batch.variance[p]
         for h, T in enumerate(sampler.horizons):
-            n = self.rows(T)
-            totals = float(batch.integrated_variance[h, p]), int(batch.jump_count[h, p])
-            truth = log_price[:n], Y[:n], jumps[: n - 1], leaps[: n - 1], every, T, *totals
-            if Y[n - 1] >= 0:
-                x, status = self._see(truth, noise, sampler.seed, paths.start), Status.OK
+            rows = slice(0, round(T / batch.every) + 1, stride)
+            totals = batch.integrated_variance.item(h, p), batch.jump_count.item(h, p)
+            path = TruePath(every, T, *totals, partial(batch.copy, p, rows))
+            if Y.item(rows.stop - 1) >= 0:
+                yield View(self._see(sampler, kept, rows, path), Y.item(0), Status.OK, path)
             else:  # once a scheme has taken Y below 0, all that follows is NaN
-                x, status = None, Status.NONPOSITIVE_Y
-            yield View(x, float(Y[0]), status, TruePath(*truth))
+                yield View(None, Y.item(0), Status.NONPOSITIVE_Y, path)
 
-    def _see(self, truth: tuple[Any, ...], noise: Array | None, seed: int, path: int) -> Any:
-        """`truth` has the arguments of a `TruePath`."""
-        log_price, Y, *_ = truth
-        log_price = log_price.copy() if noise is None else noise[: len(log_price)] + log_price
-        return Observed(log_price, self._variance(Y), self.spacing)
+    def _see(self, sampler: Sampler, kept: KeptPath, rows: slice, path: TruePath) -> Any:
+        log_price = kept.batch.log_price[kept.place, rows]
+        if self.noise:
+            noise = self._noise(sampler, kept.number, kept.noises)
+            log_price = noise[: len(log_price)] + log_price
+        else:
+            log_price = log_price.copy()
+        return Observed(log_price, self._variance(kept.batch.variance[kept.place, rows]), path.dt)
 
     def _variance(self, Y: Array) -> Array | None:
         return Y.copy()
-
-    def _noise(self, sampler: Sampler, path: int, drawn: dict[Noise, Array]) -> Array:
-        noise = Noise(self.noise or 0.0, self.noise_every or self.spacing)
-        if noise not in drawn:
-            drawn[noise] = noise.of_path(grid_of(sampler), sampler.horizons[-1], path)
-        return drawn[noise][:: round(self.spacing / noise.every)]
-
-    def _within_steps(self, kept: KeptPath, name: str) -> Array:
-        """A series that is a sum between rows, at this observer's rows."""
-        if not self.needs_truth:
-            return _UNREAD
-        stride = round(self.spacing / kept.batch.every)
-        if name not in kept.batch.series:  # the model has no such jumps
-            return np.broadcast_to(0.0, kept.batch.variance.shape[1] // stride)
-        sums = kept.batch.series[name][kept.place]
-        return sums if stride == 1 else sums.reshape(-1, stride).sum(axis=1)
-
-
-_UNREAD = np.empty(0)
 
 
 class PriceOnly(Data):
@@ -213,10 +200,11 @@ class UsersObserver(Data):
     def needs_truth(self) -> bool:
         return True
 
-    def _see(self, truth: tuple[Any, ...], noise: Array | None, seed: int, path: int) -> Any:
+    def _see(self, sampler: Sampler, kept: KeptPath, rows: slice, path: TruePath) -> Any:
         assert self.function is not None
-        # Each horizon starts the stream afresh, so that a longer one can extend a shorter one.
-        return self.function(TruePath(*truth), stream(seed, Role.OBSERVER, path))
+        # The function may change its copy of the path. Each horizon starts its stream afresh, so
+        # that what it gives at a longer one can extend what it gave at a shorter one.
+        return self.function(copy(path), stream(sampler.seed, Role.OBSERVER, kept.number))
 
 
 OBSERVERS: dict[str, type[Observer]] = {

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jhmc.model.statistics import Array
 from jhmc.sampling import jump_sums, martingales
@@ -33,7 +34,7 @@ class Batch:
     every: float
     series: dict[str, Array]  # each with the shape (paths, times)
     integrated_variance: Array  # (horizons, paths)
-    jump_count: Array  # likewise
+    jump_count: NDArray[np.int64]  # likewise
     controls: dict[float, Columns] = field(default_factory=dict)  # by the spacing that they are for
 
     @property
@@ -43,6 +44,14 @@ class Batch:
     @property
     def variance(self) -> Array:
         return self.series["Y"]
+
+    def copy(self, place: int, rows: slice, name: str) -> Array:
+        """One path's series at some evenly spaced rows, from the first."""
+        series = self.series[name][place]
+        if name not in _WITHIN_STEPS:
+            return series[rows].copy()
+        sums = series[: rows.stop - 1]
+        return sums.copy() if rows.step == 1 else sums.reshape(-1, rows.step).sum(axis=1)
 
 
 def batches_of_paths(
@@ -135,7 +144,7 @@ def _batch(
     jump_count, *leap_area = totals.sums[..., wanted]
     steps, (y, y_next) = np.array(ends)[:, None], values[:, _ENDS_OF_Y].swapaxes(0, 1)
     area = walk.recipe.return_constants.area(steps, y, y_next) + sum(leap_area)
-    batch = Batch(paths, every, arrays, area, jump_count)
+    batch = Batch(paths, every, arrays, area, jump_count.astype(np.int64))
 
     if controls_for:
         sums = values[:, 1 + tally.sums :]

@@ -11,7 +11,6 @@ from jhmc.sampling import integrals
 from jhmc.sampling.controls import Controls
 from jhmc.sampling.grid import Tick
 from jhmc.sampling.martingales import Columns
-from jhmc.sampling.noise import Noise
 from jhmc.sampling.observers import KeptPath, Observer, grid_of
 from jhmc.sampling.paths import batches_of_paths, observe
 from jhmc.sampling.samplers import Sampler
@@ -51,7 +50,7 @@ def _statistics(
         else:
             drawn = sampler.integrals(blocks, tick, columns)
         if observer.noise:
-            _add_noise(drawn, sampler, own, observer.noise, tick)
+            _add_noise(drawn, sampler, own, observer, tick)
         for collector in controls:
             collector.add(own, columns or {})
         return drawn
@@ -63,13 +62,15 @@ def _statistics(
         yield covered, (np.concatenate(drawn, axis=-1), sampler.starts(blocks))
 
 
-def _add_noise(drawn: Array, sampler: Sampler, paths: range, sd: float, tick: Tick) -> None:
+def _add_noise(
+    drawn: Array, sampler: Sampler, paths: range, observer: Observer, tick: Tick
+) -> None:
     """Noise is keyed to its path, so I4 and I5 are summed again, one whole path at a time."""
     grid, horizons = grid_of(sampler), sampler.horizons
     ends = [grid.steps(T) - 1 for T in horizons]
     whole = observe(grid, horizons[-1], grid.dt, paths, ("Y", "log_S", "L"), tick)
     for p, path in enumerate(whole):
-        log_price = Noise(sd, grid.dt).of_path(grid, horizons[-1], paths[p]) + path["log_S"]
+        log_price = observer.noisy(path["log_S"], sampler, paths[p])
         gains = np.expm1(np.diff(log_price)) - np.diff(path["L"])
         drawn[:, 4, p] = gains.cumsum()[ends]
         drawn[:, 5, p] = (gains / path["Y"][:-1]).cumsum()[ends]
@@ -86,14 +87,13 @@ def _series(
     every = grid.dt * math.gcd(*(grid.steps(o.spacing) for o in (*observers, *controlled)))
     series = ["Y", "log_S"] if observers else []
     if any(observer.needs_truth for observer in observers):
-        series += ["jumps"] if grid.jumps else []
-        series += ["variance_jumps"] if grid.variance_jumps else []
+        series += ["jumps", "variance_jumps"]
     spacings = [observer.spacing for observer in controlled]
     for batch in batches_of_paths(
         grid, sampler.horizons, every, paths, series, tick, controls_for=spacings
     ):
         for collector in controls:
             collector.add(batch.paths, batch.controls[collector.observer.spacing])
-        for path in batch.paths if observers else ():
-            yield range(path, path + 1), KeptPath(batch, path - batch.paths.start, {})
+        for place, path in enumerate(batch.paths if observers else ()):
+            yield range(path, path + 1), KeptPath(batch, path, place, {})
         del batch

@@ -8,8 +8,8 @@ from scipy import integrate, stats
 
 import jhmc
 from jhmc.model.jumps import LAWS, CompoundPoisson, JumpLaw, Normal, jump_law
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import observe
-from jhmc.sampling.walk import Grid
 from tests.support import GRID, SUBCRITICAL, config, z_score
 
 

@@ -13,11 +13,12 @@ import jhmc
 from jhmc.model.jumps import Normal
 from jhmc.model.statistics import STATISTICS, ito_i3
 from jhmc.sampling import integrals
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.loops.terms import BLOCK, BROWNIAN
 from jhmc.sampling.paths import observe
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, batches, stream
-from jhmc.sampling.walk import Grid, Walk
+from jhmc.sampling.walk import Walk
 from tests.support import CRITICAL, GRID, PAPER, SUBCRITICAL, config, statistics, z_score
 
 ENGINES = ["numpy", "numba"]

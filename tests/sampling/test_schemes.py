@@ -13,12 +13,12 @@ from benchmarks.schemes import ANDERSEN, call_error, ends, price_error, variance
 from benchmarks.substeps import LIMIT, shifts
 from jhmc.model.jumps import jump_law
 from jhmc.sampling.cost import nanoseconds
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import SERIES, observe
 from jhmc.sampling.returns import BothEnds
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, stream
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import Grid
 from tests.support import config, z_score
 
 STABLE = {"index": 1.5, "c_up": 0.01, "c_down": 0.01, "decay_up": 10, "decay_down": 5}
