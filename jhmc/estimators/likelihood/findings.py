@@ -1,183 +1,325 @@
-"""Plain words for what the data cannot tell, and for where the model does not fit them.
+"""Plain words for where the model does not fit the data.
 
-A misfit is reported only when it is both large enough to matter and well beyond chance.
+A misfit is reported only when it is both large enough to matter and well beyond chance. A check is
+made on any fit that has its diagnostic.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import NamedTuple
 
-from jhmc.estimators.likelihood.maximum.intervals import Answers
-from jhmc.estimators.likelihood.records import Fit
-from jhmc.estimators.likelihood.steps import Steps
+import numpy as np
+from scipy.special import ndtri
 
-NO_MEMORY = (
-    "the variance shows no trace of its last value from one row to the next, as when the rows "
-    "are far apart or the variance is mostly noise"
-)
-NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"
-STEADY = "the returns do not show that the variance moves; more rows, or closer ones, may"
-TOO_SLOW = "the variance moves too little in a step for the filter's grid; use rows further apart"
-NEAR_ZERO = (
-    "the variance spends so long near 0 that the filter's normal law for a return fails; give the "
-    "variance too"
-)
-TOO_COARSE = "the rows are too far apart to tell jumps from the variance's own moves"
-NO_JUMPS = "the data show no jumps, since the model without them fits about as well"
-TOO_SMALL = (
-    "the jumps that fit best are no larger than an ordinary day's move, so that few of them "
-    "cannot be told from many smaller ones"
-)
-NOT_CONVERGED = "the search for the likelihood's maximum did not converge"
-FAILED = (
-    "The search for the likelihood's maximum did not converge, so the model's parameters are not "
-    "given. The data are far from any that the model makes; check the columns and the step."
-)
+from jhmc.estimators.likelihood.calendar.stale import row_name
+from jhmc.estimators.likelihood.inference.analysis import Analysis
 
-CHANCE = 4.0  # standard errors
+BEYOND_CHANCE = 4.0  # standard errors
+ONE_IN_100 = 2.576  # the same, for a test that has little power even on decades of data
 MISFIT_KURTOSIS = 10
-RISK_PREMIUM = 2.576  # a test at 1%, since it has little power even on decades of data
+
+Diagnostics = dict[str, float]
+Words = Callable[[Analysis, Diagnostics], str | None]
 
 
-def _filled(d: dict[str, float]) -> bool:
-    return d["variance_unchanged"] > 0.25
+class Check(NamedTuple):
+    key: str
+    diagnostic: str  # that it needs, if any
+    subject: str  # what it looks for, as a noun phrase; empty if it is no check of fit
+    words: Words
 
 
-def _correlated(d: dict[str, float], n: int) -> bool:
-    error = max(d["variance_autocorrelation_se"], n**-0.5)
-    return abs(d["variance_autocorrelation"]) > max(CHANCE * error, 0.15)
+CHECKS: list[Check] = []  # in the order in which they are reported
 
 
-def variance_misfit(diagnostics: dict[str, float], n: int) -> bool:
-    """Whether the variance's n moves rule out its exact law, even if it has no jumps."""
-    return _filled(diagnostics) or _correlated(diagnostics, n)
+def _check(diagnostic: str = "", subject: str = "") -> Callable[[Words], Words]:
+    def register(words: Words) -> Words:
+        CHECKS.append(Check(words.__name__, diagnostic, subject, words))
+        return words
+
+    return register
 
 
-def with_variance(fit: Fit, answers: Answers, steps: Steps, n: int) -> Iterator[str]:
-    """n counts the steps that were fitted, which may each hold several of `steps`."""
-    d, estimates, noise = fit.diagnostics, answers.estimates, CHANCE / math.sqrt(n)
-    s = d.get("scale", 1)
-    if abs(s - 1) > max(0.1, CHANCE * d.get("scale_se", 0)):
-        if s < 0.55:
-            cause = "Check the units: a volatility given as a variance does this."
-        elif s < 1:
-            cause = "An implied volatility such as the VIX does this, as it carries a premium."
-        else:
-            cause = "Check that the variance is a year's, and that the step is right."
-        yield (
-            f"The price moves {s:.3g} times as much as the variance says it should (the scale s, "
-            f"which is 1 in the model). {cause} θ and σ describe the variance as given, not the "
-            "price's own."
+def findings(a: Analysis) -> tuple[dict[str, str], tuple[str, ...]]:
+    """By key, and the subjects of all the checks that were made."""
+    d = a.fit.diagnostics
+    made = [check for check in CHECKS if not check.diagnostic or check.diagnostic in d]
+    texts = {check.key: text for check in made if (text := check.words(a, d))}
+    return texts, tuple(dict.fromkeys(check.subject for check in made if check.subject))
+
+
+def variance_misfits(a: Analysis) -> bool:
+    """Whether an observed variance's moves rule out its exact law, even if it has no jumps."""
+    return any(words(a, a.fit.diagnostics) for words in (filled_variance, correlated_variance))
+
+
+@_check()
+def failed_search(a: Analysis, d: Diagnostics) -> str | None:
+    if a.fit.log_likelihood is not None:
+        return None
+    cause = "The data are far from any that the model makes; check the columns and the step."
+    if (unchanged := np.mean(a.steps.returns == 0)) > 0.05:
+        cause = (
+            f"The price does not change on {unchanged:.0%} of the steps, which the model cannot "
+            "explain; use rows further apart."
         )
-    if d["kurtosis"] > MISFIT_KURTOSIS and len(fit.variance_jump_steps):
-        yield (
-            f"The model does not fit: the variance jumps, on {len(fit.variance_jump_steps)} of "
-            f"the steps. Its residuals have kurtosis {d['kurtosis']:.0f}, where the model gives "
-            "about 3. This inflates σ and distorts μ. Those steps get no price-jump size, "
-            "nor do others on which the price merely failed to follow the variance."
+    if a.fit.held:
+        cause += " The values that are held may also be far from any that fit."
+    return (
+        "The search for the likelihood's maximum did not converge, so the model's parameters are "
+        f"not given. {cause}"
+    )
+
+
+@_check()
+def stale_stretch(a: Analysis, d: Diagnostics) -> str | None:
+    if (stale := a.notes.get("stale_stretch")) is None:
+        return None
+    edges = np.flatnonzero(np.diff(stale, prepend=False, append=False)).reshape(-1, 2)
+    spans = [f"from {row_name(a.obs, start)} to {row_name(a.obs, end)}" for start, end in edges[:3]]
+    if len(edges) > 3:
+        spans.append(f"in {len(edges) - 3} more stretches")
+    return (
+        f"The price mostly stands still {' and '.join(spans)}, which the model cannot explain. "
+        f"Those {np.count_nonzero(stale)} steps are left out. To choose the rows yourself, use "
+        "--from and --to."
+    )
+
+
+@_check()
+def unused_parameters(a: Analysis, d: Diagnostics) -> str | None:
+    if not (names := a.notes.get("unused_parameters")):
+        return None
+    return f"The model of these data has no {', '.join(names)}, so that part of `fix` is not used."
+
+
+@_check("scale", "a variance in other units")
+def scale(a: Analysis, d: Diagnostics) -> str | None:
+    s = d["scale"]
+    if not abs(s - 1) > max(0.1, BEYOND_CHANCE * d["scale_se"]):
+        return None
+    if s < 0.55:
+        cause = "Check the units: a volatility given as a variance does this."
+    elif s < 1:
+        cause = "An implied volatility such as the VIX does this, as it carries a premium."
+    else:
+        cause = "Check that the variance is a year's, and that the step is right."
+    return (
+        f"The price moves {s:.3g} times as much as the variance says it should (the scale s, "
+        f"which is 1 in the model). {cause} θ and σ describe the variance as given, not the "
+        "price's own."
+    )
+
+
+@_check("kurtosis", "jumps in the variance")
+def observed_variance_jumps(a: Analysis, d: Diagnostics) -> str | None:
+    if not (count := len(a.fit.variance_jump_steps)):
+        return None
+    if d["kurtosis"] > MISFIT_KURTOSIS:
+        return (
+            f"The model does not fit: the variance jumps, on {count} of the steps. Its residuals "
+            f"have kurtosis {d['kurtosis']:.0f}, where the model gives about 3. This inflates σ "
+            "and distorts μ. Those steps get no price-jump size, nor do others on which the price "
+            "merely failed to follow the variance."
         )
-    elif len(fit.variance_jump_steps):
-        yield (
-            f"On {len(fit.variance_jump_steps)} of the steps the variance moved further than the "
-            "model allows. Those variance jumps get no price-jump size."
-        )
-    same_step = abs(estimates["rho"].value) if "rho" in estimates else 0.0
+    return (
+        f"On {count} of the steps the variance moved further than the model allows. Those "
+        "variance jumps get no price-jump size."
+    )
+
+
+@_check("correlation_variance_late", "misaligned rows")
+def misaligned(a: Analysis, d: Diagnostics) -> str | None:
+    same_step = 0.0 if "rho" in a.withheld_by else abs(a.fit.parameters["rho"])
     for side, when in (("late", "next"), ("early", "previous")):
         shifted = d[f"correlation_variance_{side}"]
-        if abs(shifted) > max(noise, 0.1, same_step):
-            yield (
+        if abs(shifted) > max(BEYOND_CHANCE / math.sqrt(a.fitted_steps), 0.1, same_step):
+            return (
                 f"The two series look misaligned: returns go with the variance's move on the "
                 f"{when} row (correlation {shifted:.2f}) more than with that on their own. The "
                 f"variance seems to be one row {side}; until that is mended, ρ is wrong."
             )
-    if _filled(d):
-        yield (
-            f"The variance does not change on {d['variance_unchanged']:.0%} of the steps, as if "
-            "rounded or filled forward. That distorts ρ and the jumps; use rows further apart."
-        )
-    if _correlated(d, n):
+    return None
+
+
+@_check("variance_unchanged", "a noisy, smoothed or filled variance")
+def filled_variance(a: Analysis, d: Diagnostics) -> str | None:
+    if not d["variance_unchanged"] > 0.25:
+        return None
+    return (
+        f"The variance does not change on {d['variance_unchanged']:.0%} of the steps, as if "
+        "rounded or filled forward. That distorts ρ and the jumps; use rows further apart."
+    )
+
+
+@_check("variance_autocorrelation", "a noisy, smoothed or filled variance")
+def correlated_variance(a: Analysis, d: Diagnostics) -> str | None:
+    correlation = d["variance_autocorrelation"]
+    error = max(d["variance_autocorrelation_se"], a.fitted_steps**-0.5)
+    if not abs(correlation) > max(BEYOND_CHANCE * error, 0.15):
+        return None
+    cause = "A smoothed variance, such as a rolling mean, does this, and it shrinks κ and σ."
+    if correlation < 0:
         cause = (
             "A variance measured with noise, such as a realised variance, does this, and it "
             "inflates κ and σ. Give a realised variance as one (--realised)."
-            if d["variance_autocorrelation"] < 0
-            else "A smoothed variance, such as a rolling mean, does this, and it shrinks κ and σ."
         )
-        yield (
-            "The variance's residuals follow one another (autocorrelation "
-            f"{d['variance_autocorrelation']:.2f}, where the model gives 0). {cause}"
-        )
-    if abs(d.get("risk_premium_z", 0)) > RISK_PREMIUM and n >= 100:
-        yield (
-            "The price's drift depends on the variance, as with a risk premium "
-            f"(z = {d['risk_premium_z']:.1f}; chance does this in 1 series of 100). The model has "
-            "no such term, and it biases κ and θ: prefer kappa_variance_only and "
-            "theta_variance_only. Rows in reverse order have the same effect."
-        )
-    if answers.withheld.get("theta") == NO_LEVEL:
-        yield (
-            "κ is not positive, so the variance does not revert to a mean here. Check that the "
-            "rows run from oldest to newest."
-        )
-    if steps.gaps and steps.clock is not None:
-        yield (
-            "Moves over nights and gaps are left out, so every estimate refers to trading hours "
-            "alone. If the price and the variance also move overnight, μ, κ and σ are smaller "
-            "than daily data would give."
-        )
-    yield from _either(answers)
+    return (
+        f"The variance's residuals follow one another (autocorrelation {correlation:.2f}, where "
+        f"the model gives 0). {cause}"
+    )
 
 
-def price_alone(fit: Fit, answers: Answers) -> Iterator[str]:
-    d = fit.diagnostics
-    excess = d["variance_ratio"] - 1
-    if abs(share := d.get("noise_share", 0)) > 0.02:
-        yield (
+@_check("kappa_difference_z", "a risk premium")
+def risk_premium(a: Analysis, d: Diagnostics) -> str | None:
+    if not (abs(z := d["kappa_difference_z"]) > ONE_IN_100 and a.fitted_steps >= 100):
+        return None
+    return (
+        f"The price's drift depends on the variance, as with a risk premium (z = {z:.1f}; chance "
+        "does this in 1 series of 100). The model has no such term, and it biases κ and θ: prefer "
+        "kappa_variance_only and theta_variance_only. Rows in reverse order have the same effect."
+    )
+
+
+@_check("kurtosis")
+def no_reversion(a: Analysis, d: Diagnostics) -> str | None:
+    if a.withheld_by.get("theta") != "no_level":
+        return None
+    return (
+        "κ is not positive, so the variance does not revert to a mean here. Check that the rows "
+        "run from oldest to newest."
+    )
+
+
+@_check("kurtosis")
+def trading_hours(a: Analysis, d: Diagnostics) -> str | None:
+    if a.obs.clock is None or a.obs.ordinary is None or a.obs.ordinary.all():
+        return None
+    return (
+        "Moves over nights and gaps are left out, so every estimate refers to trading hours "
+        "alone. If the price and the variance also move overnight, μ, κ and σ are smaller than "
+        "daily data would give."
+    )
+
+
+@_check("price_noise_z", "noise in the price")
+def price_noise(a: Analysis, d: Diagnostics) -> str | None:
+    if not (z := d["price_noise_z"]) > ONE_IN_100:
+        return None
+    return (
+        f"What the variance leaves unexplained of a return tends to reverse on the next step (z = "
+        f"{z:.1f}; chance does this in 1 series of 200). Noise in the price, such as bid-ask "
+        "bounce or rounding, does this. It shrinks ρ and can pass for jumps; use rows further apart."
+    )
+
+
+@_check("noise_share", "microstructure noise")
+def noise_taken_out(a: Analysis, d: Diagnostics) -> str | None:
+    if (share := d["noise_share"]) > 0.02:
+        return (
             f"Microstructure noise (bid-ask bounce) makes {share:.0%} of the realised variance. "
             "It was measured from the reversal of neighbouring returns, and is taken out."
-            if share > 0
-            else "Returns tend to continue, as with stale or averaged prices. The realised "
-            f"variance was raised by {-share:.0%} to allow for that."
         )
-    elif abs(excess) > max(0.05, CHANCE * d["variance_ratio_se"]):
-        cause = (
+    if share < -0.02:
+        return (
+            "Returns tend to continue, as with stale or averaged prices. The realised variance "
+            f"was raised by {-share:.0%} to allow for that."
+        )
+    return None
+
+
+def _cause_of_memory(reverse: bool) -> str:
+    if reverse:
+        return (
             "Returns tend to reverse, as with microstructure noise (bid-ask bounce), which "
-            "inflates θ and shrinks ρ."
-            if excess > 0
-            else "Returns tend to continue, as with stale or averaged prices, which shrinks θ."
+            "inflates θ and shrinks ρ. Use rows further apart."
         )
-        yield (
-            f"Realised variance is {d['variance_ratio']:.2f} times its value at five times the "
-            f"spacing, where the model gives 1. {cause} Use rows further apart."
-        )
-    if (share := d.get("overnight_share", 0)) > 0.005:
-        yield (
-            f"Nights carry {share:.0%} of the price's variance, and are left out of θ, σ, μ and "
-            "the means, which refer to trading hours alone. For whole days, multiply θ by "
-            f"{1 / (1 - share):.3g} and σ by {(1 - share) ** -0.5:.3g}. κ, ρ and the Feller ratio "
-            "need no change."
-            if share < 1
-            else "The price moves only overnight; use daily rows."
-        )
-    if abs(z := d.get("risk_premium_z", 0)) > RISK_PREMIUM:
-        yield (
-            f"μ and the jumps do not add up to mean_return (z = {z:.1f}; chance does this in 1 "
-            "series of 100). The price's drift seems to depend on the variance, as with a risk "
-            "premium. The model has no such term, and its μ mostly reflects calm times: quote "
-            "mean_return as the expected return. Through ρ this moves θ too; compare it with "
-            "mean_variance."
-        )
-    if not 0.5 < (scale := d.get("realised_scale", 1)) < 1.25:
-        yield (
-            f"The realised variance is {scale:.3g} times the variance of the returns. The fit "
-            "allows for that, and θ and σ describe the price. Leaving out the night gives about "
-            "0.5 to 0.9; far from that, check that it is each step's own and not annualised."
-        )
-    yield from _either(answers)
+    return (
+        "Returns tend to continue, as with stale or averaged prices, which shrinks θ. Use rows "
+        "further apart."
+    )
 
 
-def _either(answers: Answers) -> Iterator[str]:
-    feller = answers.estimates.get("feller_ratio")
-    if feller and feller.high < 1:
-        yield (
-            f"The Feller ratio 2θκ/σ² is below 1 (at most {feller.high:.2f}), so the variance can "
-            "reach 0. The paper's limit theorems do not cover that case."
-        )
+@_check("variance_ratio", "returns that follow one another")
+def variance_ratio(a: Analysis, d: Diagnostics) -> str | None:
+    excess = d["variance_ratio"] - 1
+    if noise_taken_out(a, {"noise_share": 0.0} | d):
+        return None
+    if not abs(excess) > max(0.05, BEYOND_CHANCE * d["variance_ratio_se"]):
+        return None
+    return (
+        f"Realised variance is {d['variance_ratio']:.2f} times its value at five times the "
+        f"spacing, where the model gives 1. {_cause_of_memory(excess > 0)}"
+    )
+
+
+@_check("residual_autocorrelation", "returns that follow one another")
+def correlated_returns(a: Analysis, d: Diagnostics) -> str | None:
+    correlation = d["residual_autocorrelation"]
+    error = max(d["residual_autocorrelation_se"], a.fitted_steps**-0.5)
+    if not abs(correlation) > max(0.05, 3 * error):
+        return None
+    return (
+        f"The residuals have a lag-one autocorrelation of {correlation:.2f}, where the model gives "
+        f"0. {_cause_of_memory(correlation < 0)}"
+    )
+
+
+@_check("largest_residual", "returns too large for the model")
+def tails(a: Analysis, d: Diagnostics) -> str | None:
+    if not abs(z := d["largest_residual"]) > -ndtri(0.001 / max(a.fitted_steps, 1)):
+        return None
+    return (
+        f"The return to {row_name(a.obs, a.notes['tails'])} has a residual of {z:.1f} standard "
+        "deviations, so the model all but rules it out, and its quantiles understate the risk. If "
+        "that step is a split or an error, leave it out with --skip."
+    )
+
+
+@_check("overnight_share")
+def nights(a: Analysis, d: Diagnostics) -> str | None:
+    if not (share := d["overnight_share"]) > 0.005:
+        return None
+    if share >= 1:
+        return "The price moves only overnight; use daily rows."
+    return (
+        f"Nights carry {share:.0%} of the price's variance, and are left out of θ, σ, μ and the "
+        f"means, which refer to trading hours alone. For whole days, multiply θ by "
+        f"{1 / (1 - share):.3g} and σ by {(1 - share) ** -0.5:.3g}. κ, ρ and the Feller ratio need "
+        "no change."
+    )
+
+
+@_check("drift_gap", "a drift that is far from the mean return")
+def drift(a: Analysis, d: Diagnostics) -> str | None:
+    if not abs(z := d["risk_premium_z"]) > ONE_IN_100:
+        return None
+    return (
+        f"μ and the jumps do not add up to mean_return (z = {z:.1f}; chance does this in 1 "
+        "series of 100). The price's drift seems to depend on the variance, as with a risk "
+        "premium. The model has no such term, and its μ mostly reflects calm times: quote "
+        "mean_return as the expected return. Through ρ this moves θ too; compare it with "
+        "mean_variance."
+    )
+
+
+@_check("realised_scale", "a realised variance in other units")
+def realised_scale(a: Analysis, d: Diagnostics) -> str | None:
+    if 0.5 < (multiple := d["realised_scale"]) < 1.25:
+        return None
+    return (
+        f"The realised variance is {multiple:.3g} times the variance of the returns. The fit "
+        "allows for that, and θ and σ describe the price. Leaving out the night gives about "
+        "0.5 to 0.9; far from that, check that it is each step's own and not annualised."
+    )
+
+
+@_check()
+def low_feller_ratio(a: Analysis, d: Diagnostics) -> str | None:
+    feller = a.fit.estimates.get("feller_ratio")
+    if feller is None or feller.high is None or feller.high >= 1:
+        return None
+    return (
+        f"The Feller ratio 2θκ/σ² is below 1 (at most {feller.high:.2f}), so the variance can "
+        "reach 0. The paper's limit theorems do not cover that case."
+    )

@@ -1,28 +1,37 @@
 """The one entry to the likelihood estimator."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from jhmc import compiling
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.hidden.fit import fit_price_alone
-from jhmc.estimators.likelihood.maximum.intervals import Answers
-from jhmc.estimators.likelihood.maximum.solve import Fitting
-from jhmc.estimators.likelihood.observed.fit import fit_with_variance
+from jhmc.estimators.contract import Estimate
+from jhmc.estimators.likelihood import options, rules
+from jhmc.estimators.likelihood.calendar.periods import row_by_row
+from jhmc.estimators.likelihood.calendar.stale import stale_steps
+from jhmc.estimators.likelihood.calendar.steps import Steps, mean_return
+from jhmc.estimators.likelihood.findings import findings
+from jhmc.estimators.likelihood.inference.analysis import Analysis, Request
+from jhmc.estimators.likelihood.inference.hidden import analyse_hidden, passes
+from jhmc.estimators.likelihood.inference.observed import analyse_observed
+from jhmc.estimators.likelihood.inference.outputs import Output, Profiled
+from jhmc.estimators.likelihood.models.hidden import HiddenModel
 from jhmc.estimators.likelihood.records import (
-    JUMP_PARAMETERS,
     MIN_STEPS,
-    MODEL,
+    TRADING_DAYS,
     Fit,
     JumpModel,
     Observations,
     Progress,
+    parameter_names,
 )
-from jhmc.estimators.likelihood.steps import Steps, mean_return
 from jhmc.theory.intervals import Z95
+
+USUAL_EVALUATIONS = 40  # in a whole fit, for its progress
 
 
 def fit(
@@ -37,55 +46,139 @@ def fit(
 ) -> Fit:
     """Estimate the model (1.3) from prices, with their variance, a reading of it, or neither.
 
-    What the data cannot identify is in `withheld`, with the reason. Raises InputError where
-    nothing at all can be estimated. `states=False` saves the time of the states and forecasts.
-    The filter is `compiled` if numba is there, unless told otherwise.
+    Args:
+        obs: The rows.
+        fix: Parameters to hold at these values. With all of them held, the rows are only filtered.
+        jumps: "none", "price" or "both". By default "price", unless `fix` implies another.
+        intervals: False skips the profiles, and leaves each parameter its standard error.
+        progress: Called now and then with the share done.
+        states: False skips the states, and the findings that rest on them.
+        compiled: Whether the filter uses numba. By default it does if numba is there.
+
+    Returns:
+        The fit. What the data cannot identify is in `withheld`, with the reason.
+
+    Raises:
+        InputError: If an option is wrong, or nothing at all can be estimated.
     """
     _check(obs)
-    if fix or jumps not in (None, "price") or not intervals:
-        raise InputError("`fix`, `jumps` and `intervals` cannot be set yet")
-    if obs.skipped is not None:
-        ordinary = ~obs.skipped if obs.ordinary is None else obs.ordinary & ~obs.skipped
-        obs = replace(obs, ordinary=ordinary)
+    fixed, jumps = options.check(fix, jumps)
+    options.check_data(fixed, jumps, obs.dt, obs.variance is not None, obs.realised is not None)
+    if compiled is None:
+        compiled = obs.variance is None and compiling.available()
+    request = Request(fixed | options.ABSENT[jumps], compiled, states, _ticker(progress))
     # Once it has freed a block this large, glibc keeps smaller ones. Otherwise each evaluation
     # gets its arrays from the system anew, which takes a third of the time.
     np.empty(30 * 2**20, np.uint8)
-    # Degenerate data end in NaN or inf, which the estimators turn into reasons.
+    # Degenerate data end in NaN or inf, which the rules turn into reasons.
     with np.errstate(all="ignore"):
-        steps = Steps(obs)
-        if steps.n < MIN_STEPS:
-            raise InputError(
-                f"an estimate needs at least {MIN_STEPS} ordinary steps between rows, and the "
-                f"data have {max(steps.n, 0)}; give a longer series"
-            )
-        if np.ptp(steps.returns) <= 1e-14 * np.abs(obs.log_price).max():
-            raise InputError(
-                "the price is constant, or grows at a constant rate, so there is nothing to "
-                "estimate; check that the right column is the price"
-            )
-        answers = Answers()
-        rate, se = mean_return(steps.returns, obs.dt)
-        answers.give("mean_return", rate, se, rate - Z95 * se, rate + Z95 * se)
+        analysis = _start(obs, fixed, jumps)
         if obs.variance is None:
-            fitting = Fitting(
-                compiling.available() if compiled is None else compiled, states, progress
-            )
-            result = fit_price_alone(obs, steps, answers, fitting)
+            analyse_hidden(analysis, request)
         else:
-            result = fit_with_variance(
-                obs, obs.variance, steps, answers, Fitting(False, states, progress)
-            )
-    if not answers.estimates:
-        raise InputError("nothing can be estimated from these data; check their columns and units")
+            analyse_observed(analysis, request, obs.variance)
+        result = _report(analysis, fixed, intervals)
     if progress:
         progress(1.0)
-    given = answers.estimates
+    return result
+
+
+def penalty(
+    obs: Observations, jumps: JumpModel = "price"
+) -> Callable[[Mapping[str, float]], float]:
+    """What a fit of daily prices alone takes from its log likelihood, given the parameters."""
+    analysis = _start(obs, {}, jumps)
+    periods = row_by_row(analysis.obs, analysis.steps).periods
+    space = HiddenModel(periods, passes(False)).space(options.ABSENT[jumps])
+    return lambda parameters: space.penalty(space.position(parameters))[0]
+
+
+def _ticker(progress: Progress | None) -> Callable[[], None]:
+    if progress is None:
+        return lambda: None
+    evaluations = itertools.count(1)
+    return lambda: progress(math.tanh(next(evaluations) / USUAL_EVALUATIONS))
+
+
+def _start(obs: Observations, fixed: dict[str, float], jumps: JumpModel) -> Analysis:
+    """With all that needs no model."""
+    steps, notes = _usable_steps(obs), {}
+    daily = obs.variance is None and round(1 / (TRADING_DAYS * obs.dt)) <= 1
+    # Only a search is thrown by stale prices, and finding them takes a look at later rows.
+    if daily and "theta" not in fixed and (stale := stale_steps(obs)).any():
+        if np.count_nonzero(~steps.of(stale)) < max(MIN_STEPS, steps.n / 4):
+            raise InputError(
+                f"the price hardly ever moves: it is unchanged on {np.mean(steps.returns == 0):.0%} "
+                "of the steps. Check that the right column is the price, use rows further apart, "
+                "or choose rows with --from and --to"
+            )
+        obs = replace(obs, skipped=stale if obs.skipped is None else stale | obs.skipped)
+        steps, notes = _usable_steps(obs), {"stale_stretch": stale}
+    nothing = np.empty(0, dtype=np.intp)
+    diagnostics = {"years": steps.n * obs.dt}
+    blank = Fit({}, {}, nothing, np.empty(0), nothing, {}, diagnostics, jumps=jumps)
+    analysis = Analysis(obs, steps, blank, dict.fromkeys(parameter_names(jumps)), notes=notes)
+    rate, se = map(float, mean_return(steps.returns, obs.dt))
+    analysis.outputs["mean_return"] = Output(Estimate(rate, se, rate - Z95 * se, rate + Z95 * se))
+    return analysis
+
+
+def _usable_steps(obs: Observations) -> Steps:
+    steps = Steps(obs)
+    if steps.n < MIN_STEPS:
+        raise InputError(
+            f"an estimate needs at least {MIN_STEPS} ordinary steps between rows, and the "
+            f"data have {max(steps.n, 0)}; give a longer series"
+        )
+    if np.ptp(steps.returns) <= 1e-14 * np.abs(obs.log_price).max():
+        raise InputError(
+            "the price is constant, or grows at a constant rate, so there is nothing to "
+            "estimate; check that the right column is the price"
+        )
+    return steps
+
+
+def _report(analysis: Analysis, fixed: dict[str, float], intervals: bool) -> Fit:
+    """Apply the rules, and then look for findings."""
+    fit, outputs = analysis.fit, analysis.outputs
+    # The jumps that the model lacks were only held at 0. `intensity` stays, to say so to `fix`.
+    absent = options.ABSENT[fit.jumps]
+    for name in absent:
+        outputs.pop(name, None)
+    parameters = {
+        name: float(fit.parameters[name])
+        for name in dict.fromkeys([*outputs, *fit.parameters])
+        if name in fit.parameters and (name not in absent or name == "intensity")
+    }
+    outputs |= {name: Output(Estimate(fixed[name])) for name in outputs if name in fixed}
+    profiled = {name: each for name, each in outputs.items() if isinstance(each, Profiled)}
+    for output in profiled.values():
+        output.with_interval = intervals
+    verdicts = rules.withheld(analysis)
+    reported = {name: each for name, each in outputs.items() if each and name not in verdicts}
+    if not reported:
+        raise InputError("nothing can be estimated from these data; check their columns and units")
+    if parameters and (
+        unused := [name for name in fixed if fixed[name] and name not in parameters]
+    ):
+        analysis.notes["unused_parameters"] = unused
+
+    analysis.withheld_by = {name: key for name, (key, _) in verdicts.items()}
+    analysis.fit = fit = replace(
+        fit,
+        estimates={name: output.estimate for name, output in reported.items()},
+        withheld={name: reason for name, (_, reason) in verdicts.items()},
+        parameters=parameters,
+        held=tuple(name for name, output in reported.items() if output.held),
+        roots={name: tuple(profiled[name].roots.tolist()) for name in profiled if name in reported},
+    )
+    texts, checked = findings(analysis)
     return replace(
-        result,
-        estimates={name: given[name] for name in (*MODEL, *JUMP_PARAMETERS) if name in given}
-        | given,
-        withheld=answers.withheld,
-        diagnostics={name: float(x) for name, x in result.diagnostics.items() if math.isfinite(x)},
+        fit,
+        diagnostics={name: float(x) for name, x in fit.diagnostics.items() if math.isfinite(x)},
+        findings=list(texts.values()),
+        finding_keys=tuple(texts),
+        checked=checked,
     )
 
 
@@ -93,8 +186,8 @@ def _check(obs: Observations) -> None:
     rows = len(obs.log_price)
     if not 0 < obs.dt < math.inf:
         raise InputError(f"the step must be a positive number of years, such as 1/252: {obs.dt}")
-    for name in ("variance", "ordinary", "clock", "realised"):
-        values, size = getattr(obs, name), rows if name == "variance" else rows - 1
+    for name in ("variance", "ordinary", "clock", "realised", "dates", "lengths", "skipped"):
+        values, size = getattr(obs, name), rows if name in ("variance", "dates") else rows - 1
         if values is not None and len(values) != max(size, 0):
             raise InputError(f"{rows} prices need {size} values of `{name}`, not {len(values)}")
     if not np.isfinite(obs.log_price).all():

@@ -15,6 +15,8 @@ TRADING_DAYS = 252  # in a year, the unit of time
 MIN_STEPS = 20
 MODEL = (*PARAMETERS, "feller_ratio")
 JUMP_PARAMETERS = ("intensity", "jump_mean", "jump_sd")  # a year's count; of the log price
+VARIANCE_JUMP_PARAMETERS = ("variance_jump_mean",)
+VARIANCE_ONLY = "_variance_only"  # ends the names of what an observed variance gives by itself
 JUMP_MODELS = ("none", "price", "both")  # what jumps: nothing, the price, or its variance too
 HORIZONS = {"day": 1 / TRADING_DAYS, "month": 1 / 12, "year": 1.0}
 
@@ -22,6 +24,12 @@ Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
 JumpModel = Literal["none", "price", "both"]
 Progress = Callable[[float], None]  # takes the share done, from 0 to 1
+
+
+def parameter_names(jumps: JumpModel) -> tuple[str, ...]:
+    """Those that a fit with these jumps gives or withholds, in order."""
+    of_jumps = {"price": JUMP_PARAMETERS, "both": (*JUMP_PARAMETERS, *VARIANCE_JUMP_PARAMETERS)}
+    return (*MODEL, *of_jumps.get(jumps, ()))
 
 
 @dataclass(frozen=True)
@@ -108,3 +116,11 @@ class Fit:
     last_variance: VarianceLaw | None = None  # at the last row, given all rows
     no_variance_jumps: NoJumps | None = None  # with jumps="both": the fit with price jumps alone
     checked: tuple[str, ...] = ()  # what the findings looked for, each as a noun phrase
+    finding_keys: tuple[str, ...] = ()  # a lasting name for each of `findings`
+    # For each profile interval, the signed roots of the likelihood ratio at which it ends.
+    roots: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """Of all estimates, given or withheld, with the model's parameters first."""
+        return list(dict.fromkeys([*parameter_names(self.jumps), *self.estimates, *self.withheld]))

@@ -1,0 +1,1 @@
+"""From a fitted model to what is reported: estimates, tests, states and diagnostics."""

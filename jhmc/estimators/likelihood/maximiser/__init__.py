@@ -1,0 +1,1 @@
+"""Maximising a log likelihood, and following its profile. It knows no parameter by name."""

@@ -1,0 +1,187 @@
+"""Finding the maximum of a log likelihood, and its curvature there.
+
+scipy's optimisers cannot start from a known curvature along a constraint, and that is what lets
+an end of a profile interval cost one or two evaluations.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from jhmc.estimators.likelihood.maximiser.space import Parameters, Space, derivatives
+from jhmc.model.statistics import Array
+
+LONGEST_STEP = 1.0  # in any coordinate
+# Differences magnify rounding. On a lattice, numpy's and numba's searches visit the same points.
+LATTICE = 2.0**-26
+PROBE = 0.02  # standard errors: the step of the differences that give the curvature
+CONVERGED = 0.01  # log likelihood left to gain before the last Newton step, which takes the rest
+ROUGHEST = 0.5  # the same, for a rough likelihood's maximum: it is then one standard error off
+
+
+class Evaluation(NamedTuple):
+    steps: Array  # each step's log density, given those before it
+    gradient: Array  # of their sum, by coordinate; empty unless it was asked for
+    grid: Any = None  # any discrete choice that was made, to be kept near this point
+
+
+class Likelihood(Protocol):
+    def __call__(self, p: Parameters, grid: Any) -> Evaluation:
+        """At the first row of `p`. Any other rows are those of `Space.nudged`."""
+
+
+class Point(NamedTuple):
+    x: Array
+    value: float  # less the penalty; −inf where it cannot be computed
+    gradient: Array
+    steps: Array
+    grid: Any
+
+
+class Objective(NamedTuple):
+    """A log likelihood less its penalty."""
+
+    likelihood: Likelihood
+    space: Space
+    tick: Callable[[], None] = lambda: None  # called at each evaluation
+    tilt: Any = 0.0  # added to the gradient, to correct a rough likelihood near `pivot`
+    pivot: Any = 0.0
+
+    def at(self, x: Array, grid: Any = None, gradient: bool = True) -> Point:
+        self.tick()
+        x = np.round(x / LATTICE) * LATTICE
+        if not np.all((self.space.low - 1 < x) & (x < self.space.high + 1)):
+            return Point(x, -math.inf, x * np.nan, np.empty(0), grid)
+        p = self.space.nudged(x) if gradient else self.space.at(x).columns()
+        steps, slope, grid = self.likelihood(p, grid)
+        penalty, pull = self.space.penalty(x)
+        value = float(steps.sum() + np.sum(self.tilt * (x - self.pivot))) - penalty
+        if gradient:
+            slope = slope + self.tilt - pull
+        if not math.isfinite(value + slope.sum()):
+            value = -math.inf
+        return Point(x, value, slope, steps, grid)
+
+
+class Optimum(NamedTuple):
+    objective: Objective
+    x: Array
+    value: float
+    grid: Any
+    covariance: Array  # the inverse of the curvature
+    influence: Array  # each step's share in the error of x: a row for each step
+
+    @property
+    def space(self) -> Space:
+        return self.objective.space
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.space.at(self.x)
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.value + self.space.penalty(self.x)[0]
+
+    def with_slope(self, function: Callable[[Parameters], Any]) -> tuple[float, Array]:
+        """A function of the parameters, and its gradient in x."""
+        values = (function(self.space.nudged(self.x)) + np.zeros((len(self.x) + 1, 1)))[:, 0]
+        return float(values[0]), derivatives(values)
+
+
+def bfgs(
+    objective: Objective, point: Point, inverse: Array, tolerance: float, limit: int = 60
+) -> tuple[Point, Array]:
+    """Climb until a Newton step would gain under `tolerance`. Returns the new `inverse` too.
+
+    `inverse` is a guess at the inverse curvature. If it is singular, x stays in its span.
+    """
+    for _ in range(limit):
+        step = inverse @ point.gradient
+        if not point.gradient @ step / 2 > tolerance:
+            break
+        step *= min(1.0, LONGEST_STEP / float(np.abs(step).max()))
+        for _ in range(8):
+            trial = objective.at(point.x + step, point.grid)
+            slope, rise = float(point.gradient @ step), trial.value - point.value
+            if rise > 1e-4 * slope:
+                break
+            step *= max(0.1, slope / (2 * (slope - rise)))  # to the top of a parabola
+        else:
+            break
+        change = point.gradient - trial.gradient
+        bend = step @ change
+        if bend > 0.1 * slope:
+            turn = np.eye(len(step)) - np.outer(step, change) / bend
+            inverse = turn @ inverse @ turn.T + np.outer(step, step) / bend
+        else:  # hardly curved this way, so go further next time
+            inverse = inverse + 3 * np.outer(step, step) / slope
+        point = trial
+    return point, inverse
+
+
+def first_inverse(objective: Objective, point: Point) -> Array:
+    """From the outer product of the steps' scores, which needs no gradient and is positive."""
+    size = 1e-4
+    nudged = (objective.at(x, point.grid, False) for x in point.x + size * np.eye(len(point.x)))
+    scores = np.array([(each.steps - point.steps) / size for each in nudged])
+    scores -= scores.mean(axis=1, keepdims=True)
+    return np.linalg.inv(scores @ scores.T + np.diag(1 + objective.space.spread**-2))
+
+
+def maximise(
+    objective: Objective, start: Array, inverse: Array | None = None, grid: Any = None
+) -> Optimum | None:
+    """None unless the search ends where the gradient vanishes and the curvature is a maximum's."""
+    point = objective.at(start, grid)
+    if point.value == -math.inf:
+        return None
+    if not len(start):
+        no_influence = np.empty((len(point.steps), 0))
+        return Optimum(objective, start, point.value, point.grid, np.empty((0, 0)), no_influence)
+    try:
+        if inverse is None:
+            inverse = first_inverse(objective, point)
+        for _ in range(5):
+            point, inverse = bfgs(objective, point, inverse, CONVERGED / 3)
+            # Each coordinate is probed in units of its error given the others.
+            units = np.diag(np.linalg.inv(inverse)) ** -0.5
+            probes = [objective.at(x, point.grid) for x in point.x + PROBE * np.diag(units)]
+            if any(probe.value == -math.inf for probe in probes):
+                return None
+            curvature = np.array([point.gradient - probe.gradient for probe in probes]) * units
+            sizes, turn = np.linalg.eigh((curvature + curvature.T) / (2 * PROBE))
+            axes = units[:, None] * turn
+            inverse = axes / np.maximum(np.abs(sizes), 1e-4) @ axes.T
+            step = inverse @ point.gradient
+            gain = float(point.gradient @ step) / 2
+            if sizes[0] > 0 and gain < CONVERGED:
+                scores = np.array([probe.steps - point.steps for probe in probes]).T
+                influence = (scores - scores.mean(axis=0)) / (PROBE * units) @ inverse
+                x, value = point.x + step, point.value + gain
+                return Optimum(objective, x, value, point.grid, inverse, influence)
+            if sizes[0] <= 0:
+                point = _leave_saddle(objective, point, axes[:, 0])
+    except np.linalg.LinAlgError:
+        pass
+    return None
+
+
+def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
+    """Move the maximum of a rough likelihood to that of a `fine` one, by a step of Newton's."""
+    objective = rough.objective._replace(likelihood=fine)
+    gradient = objective.at(rough.x, rough.grid).gradient
+    step = rough.covariance @ gradient
+    gain = float(gradient @ step) / 2
+    if not gain < ROUGHEST:
+        return maximise(objective, rough.x, rough.covariance, rough.grid)
+    tilted = rough.objective._replace(tilt=gradient, pivot=rough.x)
+    return rough._replace(objective=tilted, x=rough.x + step, value=rough.value + gain)
+
+
+def _leave_saddle(objective: Objective, point: Point, direction: Array) -> Point:
+    direction = direction * math.copysign(0.5, direction @ point.gradient)
+    moved = objective.at(point.x + direction / max(1, np.abs(direction).max()), point.grid)
+    return point if moved.value == -math.inf else moved

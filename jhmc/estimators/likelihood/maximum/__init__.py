@@ -1,1 +1,0 @@
-"""Maximising any of the likelihoods, and drawing intervals and tests from the maximum."""

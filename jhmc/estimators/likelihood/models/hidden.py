@@ -1,0 +1,236 @@
+"""The likelihood with the variance hidden: its parts, as a Markov chain for the filter."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jhmc.estimators.likelihood.calendar.periods import Periods
+from jhmc.estimators.likelihood.calendar.steps import typical_size
+from jhmc.estimators.likelihood.filter.records import Chain, Evidence, Passes
+from jhmc.estimators.likelihood.maximiser.search import Evaluation, Optimum, refine
+from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, derivatives
+from jhmc.estimators.likelihood.models import grid as grids
+from jhmc.estimators.likelihood.models.first_guess import first_guess
+from jhmc.estimators.likelihood.models.grid import Extent, Grid, Scales
+from jhmc.estimators.likelihood.models.model import Model
+from jhmc.estimators.likelihood.parts import channels
+from jhmc.estimators.likelihood.parts.jumps import Mixture, NormalJumps, SmallJumpPenalty
+from jhmc.estimators.likelihood.parts.variance import Move, SquareRoot, feller_ratio
+from jhmc.estimators.likelihood.parts.variance_jumps import VarianceJumps
+from jhmc.model.statistics import Array
+
+MOST_WIDENINGS = 8  # of the grid, in one evaluation
+
+
+class Resolution(NamedTuple):
+    # Nodes are about so many sds of x′ apart, given x and the step's data. A sum over them then
+    # misses its integral by about 2·exp(−2π²/mesh²).
+    mesh: float
+    bins: float  # of 5000 returns, those that differ by under this share have one kernel
+
+
+# The search and the intervals use the first, and the second corrects the maximum.
+ROUGH, FINE, EXACT = Resolution(2.0, 0.12), Resolution(1.55, 0.04), Resolution(1.55, 0.0)
+
+
+class Discrete(NamedTuple):
+    """The model on a grid, with a row for each row of the parameters. Moves are flattened."""
+
+    x: Array  # the nodes
+    start: Array
+    log_weight: Array  # of each term and move, before anything is seen
+    move: Move
+    jumps: Mixture
+    leap: Array | None
+
+
+class Smoothed(NamedTuple):
+    discrete: Discrete
+    filtered: Array  # the nodes' probabilities before each step, and after the last
+    variance: Array  # its mean at the same times, given all the data
+    jump_probability: Array
+    log_densities: Array  # of all that is seen of each step, given the steps before
+    coarse: float  # the factor by which the grid is coarser than it should be
+
+
+class HiddenModel(Model):
+    def __init__(self, periods: Periods, passes: type[Passes]) -> None:
+        self.periods, self.passes, guess = periods, passes, first_guess(periods)
+        h, steps = periods.h, len(periods.returns)
+        self.variance = SquareRoot(guess.theta, guess.kappa, guess.sigma, h, steps)
+        self.jumps, self.variance_jumps = NormalJumps(guess.jumps), VarianceJumps(guess.theta)
+        self.small_jumps = SmallJumpPenalty(self.jumps)
+        self.terms = 2 if h < 1 / 200 else 3 if h < 1 / 50 else 5  # for some 20 jumps a year
+
+        self.returns = channels.Returns(periods, guess.rho, guess.calm)
+        if periods.nights is not None:
+            self.returns = channels.ReturnsAndNights(periods, periods.nights, guess.rho, guess.calm)
+        self.channels: list[channels.Channel] = [self.returns]
+        if periods.realised is not None:
+            self.channels.append(self._reading(periods.realised, guess.realised_scale))
+        laws = (self.variance, self.jumps, self.variance_jumps, self.small_jumps)
+        self.parts = [*laws, *self.channels]
+
+        features = [feature for channel in self.channels for feature in channel.features()]
+        self.returns_only = len(features) == 3
+        # A feature that is always 1 joins the first, which saves the filter its work.
+        self._varies = [bool((feature != 1).any()) for feature in features]
+        table = np.column_stack([np.ones(steps), *np.compress(self._varies, features, axis=0)])
+        self._evidence = {each: self._binned(table, each.bins) for each in (ROUGH, FINE, EXACT)}
+        self._log_jacobian = sum(channel.log_jacobian for channel in self.channels)
+
+    def _reading(self, realised: Array, scale: float) -> channels.Reading:
+        if self.periods.excess is not None:
+            return channels.ReadingFromFile(self.periods, realised, scale)
+        if isinstance(self.returns, channels.ReturnsAndNights):
+            return channels.ReadingAfterNight(self.periods, realised, self.returns)
+        return channels.Reading(self.periods, realised)
+
+    def _binned(self, features: Array, width: float) -> Evidence:
+        """Where only returns are seen, near ones share a kernel: that of their mean features."""
+        r = self.periods.returns
+        if not (width and self.returns_only):
+            return Evidence(features, np.arange(len(r)))
+        width *= min(1, (5000 / len(r)) ** 0.25)
+        place = np.round(np.arcsinh(r / (0.3 * typical_size(r[~np.isnan(r)]))) / width)
+        _, kinds, counts = np.unique(place, return_inverse=True, return_counts=True)
+        means = [np.bincount(kinds, column) / counts for column in features.T]
+        means[-1] = means[-2] ** 2
+        return Evidence(np.column_stack(means), kinds)
+
+    def fit(self, fixed: Mapping[str, float]) -> Optimum | None:
+        rough = super().fit(fixed)
+        return rough and refine(rough, partial(self.evaluate, resolution=FINE))
+
+    def log_likelihood(self, p: Mapping[str, float]) -> float:
+        return float(self.smooth(p).log_densities.sum())
+
+    def evaluate(self, p: Parameters, grid: Any, resolution: Resolution = ROUGH) -> Evaluation:
+        point = Parameters({name: float(column[0, 0]) for name, column in p.items()})
+        scales, rows = self._scales(point, resolution), len(p.theta)
+        # Only the backward pass shows where the variance went, and so whether the grid will do.
+        survey = grid is None or rows > 1
+        grid = (
+            grids.moved(grid, scales) if grid else grids.lay_out(scales, self._usual(point, 1e-6))
+        )
+        for widenings in range(MOST_WIDENINGS + 1):
+            discrete = self._on_grid(p, grid, resolution)
+            columns = self._coefficients(p, discrete)
+            run = self.passes(self._evidence[resolution], _chain(discrete, columns), survey)
+            steps = np.log(run.density) + self._log_jacobian
+            if not survey:
+                return Evaluation(steps, np.empty(0), grid)
+            expected = run.backward(discrete.x[0], len(columns))
+            grid, pressed = grids.surveyed(grid, discrete.x[0], expected.features[0].sum(axis=0))
+            wanted = grids.lay_out(scales, grid.extent)
+            if widenings == MOST_WIDENINGS or not (pressed or wanted.coarse < grid.coarse / 1.2):
+                break
+            grid = wanted
+
+        gradient = derivatives(np.log(discrete.start + 1e-300)) @ expected.start
+        for column, sums in zip(columns, expected.features, strict=True):
+            gradient += _change(column, sums.reshape(len(sums), -1)) / NUDGE
+        if discrete.leap is not None:
+            gradient += np.tensordot(derivatives(discrete.leap), expected.leap)
+        return Evaluation(steps, gradient, grid)
+
+    def smooth(self, parameters: Mapping[str, float], near: Grid | None = None) -> Smoothed:
+        """The states, from the data as they are.
+
+        The parameters alone set this grid, so that no filtered state depends on a later step. It
+        is so wide that the data seldom press on it.
+        """
+        point = Parameters(parameters)
+        p, scales = point.columns(), self._scales(point, EXACT)
+        low, high = self._usual(point, 1e-20)[:2]
+        high = math.sqrt(high**2 + 12 * self.variance_jumps.size(point))
+        span = 300 * scales.spacing
+        extent = Extent(max(low, scales.centre - span), min(high, scales.centre + span), 6.0)
+        for _ in range(MOST_WIDENINGS + 1):
+            grid = grids.lay_out(scales, extent, 4 * grids.MAX_ENTRIES)
+            discrete = self._on_grid(p, grid, EXACT)
+            chain = _chain(discrete, self._coefficients(p, discrete))
+            run = self.passes(self._evidence[EXACT], chain, True)
+            expected = run.backward(discrete.x[0] ** 2, 1)
+            needed, pressed = grids.surveyed(grid, discrete.x[0], expected.features[0].sum(axis=0))
+            if not pressed:
+                break
+            low, high, reach = needed.extent
+            extent = Extent(min(low, extent.low), max(high, extent.high), reach)
+        run.filtered[0] /= run.filtered[0].sum()
+        return Smoothed(
+            discrete,
+            run.filtered,
+            expected.values,
+            np.clip(1 - expected.first_term, 0, 1) * (discrete.log_weight.shape[1] > 1),
+            np.log(run.density) + self._log_jacobian,
+            grid.coarse,
+        )
+
+    def _usual(self, p: Parameters, tail: float) -> Extent:
+        return Extent(*self.variance.usual_range(p, self.variance_jumps.inflow(p), tail))
+
+    def _spacing(self, p: Parameters, resolution: Resolution) -> Any:
+        # Near 0 a return pins x′ down more closely, and the lower F is, the more time is spent there.
+        mesh = resolution.mesh * np.interp(feller_ratio(p), (0.5, 1.8), (0.65, 1.0))
+        precision = 1 + sum(channel.precision(p) for channel in self.channels)
+        return mesh * self.variance.step_sd(p, self.periods.h) / np.sqrt(precision)
+
+    def _scales(self, p: Parameters, resolution: Resolution) -> Scales:
+        h = self.periods.h
+        sd, pull = self.variance.step_sd(p, h), -math.expm1(-p.kappa * h / 2)
+        return Scales(self._spacing(p, resolution), sd, math.sqrt(p.theta), pull)
+
+    def _on_grid(self, p: Parameters, grid: Grid, resolution: Resolution) -> Discrete:
+        h, spacing = self.periods.h, grid.coarse * self._spacing(p, resolution)
+        own, rows = Parameters(p, spacing=spacing).distinct(*self.variance.names, "spacing")
+        places = grid.places(np.sqrt(own.theta), own.spacing)
+        x, log_weights = own.spacing * np.maximum(places, 0), self.variance.log_weights(own, places)
+
+        # Each node's chances add up to 1 over its whole band, though part may lie off the grid.
+        nodes, width = slice(grid.reach, -grid.reach), 2 * grid.reach + 1
+        targets = (np.arange(width)[:, None] + np.arange(grid.nodes)).ravel()
+        move = self.variance.move(own, np.tile(x[:, nodes], width), x.take(targets, axis=1), h)
+        log_chance = move.log_density + log_weights.take(targets, axis=1)
+        log_chance = log_chance.reshape(len(x), width, grid.nodes)
+        log_chance -= log_chance.max(axis=1, keepdims=True)
+        log_chance -= np.log(np.exp(log_chance).sum(axis=1, keepdims=True))
+
+        x, inflow = x[rows, nodes], self.variance_jumps.inflow(p)
+        jumps = self.variance_jumps.widened(p, h, *self.jumps.step(p, h, self.terms))
+        return Discrete(
+            x,
+            self.variance.start(p, inflow, x, log_weights[rows, nodes]),
+            log_chance.reshape(len(log_chance), 1, -1)[rows] + jumps.log_weight,
+            move.rows(rows),
+            jumps,
+            self.variance_jumps.leap(p, h, x),
+        )
+
+    def _coefficients(self, p: Parameters, discrete: Discrete) -> list[Array]:
+        """Of each column of the evidence: by row of `p`, term and move."""
+        _, _, constant, move, jumps, _ = discrete
+        columns = [each for c in self.channels for each in c.coefficients(p, move, jumps)]
+        pairs = list(zip(columns, self._varies, strict=True))
+        constant = sum((column for column, varies in pairs if not varies), constant)
+        return [constant, *(column for column, varies in pairs if varies)]
+
+
+def _chain(discrete: Discrete, columns: list[Array]) -> Chain:
+    """At the first row."""
+    coefficients = np.empty((len(columns), *columns[0].shape[1:]))
+    for k, column in enumerate(columns):
+        coefficients[k] = column[0]
+    shape = (*coefficients.shape[:2], -1, discrete.x.shape[1])
+    leap = None if discrete.leap is None else discrete.leap[0]
+    return Chain(discrete.start[0], coefficients.reshape(shape), leap)
+
+
+def _change(column: Array, sums: Array) -> Array:
+    """Of Σ column·sums, from the first row to each other. The column may lack either axis."""
+    same = tuple(axis for axis in (0, 1) if column.shape[1 + axis] == 1)
+    sums = sums.sum(axis=same) if same else sums
+    return np.asarray((column[1:] - column[0]).reshape(len(column) - 1, sums.size) @ sums.ravel())

@@ -1,0 +1,63 @@
+"""What any of the likelihoods can do: be evaluated, be fitted, and test a simpler model."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jhmc.estimators.likelihood.maximiser.search import (
+    CONVERGED,
+    Evaluation,
+    Objective,
+    Optimum,
+    bfgs,
+    maximise,
+)
+from jhmc.estimators.likelihood.maximiser.space import Parameters, Space
+from jhmc.estimators.likelihood.parts.part import Part
+
+
+class Model:
+    """A subclass sets `parts`, and says how to `evaluate` them."""
+
+    parts: Sequence[Part]
+    start: Mapping[str, float] = {}  # where the search begins, if not at the parts' first guesses
+    tick: Callable[[], None] = staticmethod(lambda: None)  # called at each evaluation
+
+    def evaluate(self, p: Parameters, grid: Any) -> Evaluation:
+        """At the first row of `p`, with the gradient if the others are those of `Space.nudged`."""
+        raise NotImplementedError
+
+    def log_likelihood(self, p: Mapping[str, float]) -> float:
+        return float(self.evaluate(Parameters(p).columns(), None).steps.sum())
+
+    def space(self, fixed: Mapping[str, float]) -> Space:
+        coordinates = (c for part in self.parts for c in part.coordinates)
+        return Space(coordinates, fixed, lambda p: sum(part.cost(p) for part in self.parts))
+
+    def fit(self, fixed: Mapping[str, float]) -> Optimum | None:
+        """The maximum with these parameters held. None if the search fails.
+
+        It starts from the guess that the data gave or, if that fails, from the priors' centre.
+        """
+        objective = Objective(self.evaluate, space := self.space(fixed), self.tick)
+        centre = np.where([c.link == "plain" for c in space.coordinates], space.start, 0)
+        return maximise(objective, space.position(self.start)) or maximise(objective, centre)
+
+    def gain_over(
+        self, fixed: Mapping[str, float], optimum: Optimum, obvious: float = math.inf
+    ) -> float:
+        """The log likelihood that `optimum` gains over the best fit with these held too.
+
+        That fit starts from the optimum and its curvature. It is not searched for if it starts
+        `obvious`ly far behind.
+        """
+        space = self.space(optimum.space.held | dict(fixed))
+        objective = Objective(optimum.objective.likelihood, space, self.tick)
+        kept = [optimum.space.names.index(name) for name in space.names]
+        point = objective.at(optimum.x[kept])
+        if optimum.value - point.value < obvious:
+            inverse = optimum.covariance[np.ix_(kept, kept)]
+            point, _ = bfgs(objective, point, inverse, 2 * CONVERGED)
+        return max(optimum.log_likelihood - point.value - space.penalty(point.x)[0], 0.0)

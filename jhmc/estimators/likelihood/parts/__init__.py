@@ -1,0 +1,1 @@
+"""The parts of which a model is made. Each declares its own parameters."""
