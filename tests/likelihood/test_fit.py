@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import jhmc
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.maximum import solve
+from jhmc.estimators.likelihood.models import model
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, MODEL, Observations
 from tests.likelihood.series import MARKET, Sample, says
 
@@ -38,7 +38,7 @@ def test_progress_rises_to_one(variance):
 
 @pytest.mark.parametrize("variance", [False, True])
 def test_a_search_that_fails_gives_no_parameter(variance, monkeypatch):
-    monkeypatch.setattr(solve, "maximise", lambda *arguments: None)
+    monkeypatch.setattr(model, "maximise", lambda *arguments: None)
     result = fit(Sample(3, T=3).observations(variance)[0])
     assert list(result.estimates) == ["mean_return"] and says(result, "did not converge")
     assert all("did not converge" in result.withheld[name] for name in (*MODEL, *JUMP_PARAMETERS))

@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from jhmc.estimators.likelihood.maximum.intervals import Answers
-from jhmc.estimators.likelihood.maximum.search import Evaluation, Objective, maximise
-from jhmc.estimators.likelihood.parameters import NUDGE, Coordinate, Space
+from jhmc.estimators.likelihood.inference.outputs import Profiled
+from jhmc.estimators.likelihood.maximiser.search import Evaluation, Objective, maximise
+from jhmc.estimators.likelihood.maximiser.space import Coordinate, Space, derivatives
+from jhmc.estimators.likelihood.parts.part import Part
 
 SPACE = Space([Coordinate("mu", "plain", spread=1e3), Coordinate("scale", "exp", spread=1e3)])
 
 
 def objective(log_densities):
-    def likelihood(space, x, gradient, layout):
-        steps = log_densities(space.nudged(x))
-        return Evaluation(steps[0], (steps[1:] - steps[0]).sum(axis=1) / NUDGE)
+    def likelihood(p, grid):
+        steps = log_densities(p)
+        return Evaluation(steps[0], derivatives(steps).sum(axis=1))
 
     return Objective(likelihood, SPACE)
 
@@ -23,16 +24,15 @@ def normal(data):
     return objective(lambda p: -(((data - p.mu) / p.scale) ** 2) / 2 - np.log(p.scale))
 
 
-def answers(objective):
-    top, result = maximise(objective, SPACE.start), Answers()
-    for name in SPACE.names:
-        result.give_parameter(top, name)
-    return result
+def estimates(objective):
+    optimum = maximise(objective, SPACE.start)
+    each = zip(SPACE.coordinates, np.eye(2), optimum.x, strict=True)
+    return {c.name: Profiled(optimum, c, weights, x, Part()).estimate for c, weights, x in each}
 
 
 def test_a_normal_sample_gets_its_closed_form_profile_intervals():
     data = 1 + 2 * np.array([1, -1, -1, 1, -1, 1, 1, -1, 1, -1])  # no sandwich exceeds the model's
-    result, n = answers(normal(data)).estimates, len(data)
+    result, n = estimates(normal(data)), len(data)
     reach = 2 * np.sqrt(np.expm1(1.96**2 / n))
     assert result["mu"] == pytest.approx([1, 2 / n**0.5, 1 - reach, 1 + reach], abs=0.03)
     assert reach > 1.96 * 2 / n**0.5 + 0.1  # Wald's would fail
@@ -46,10 +46,10 @@ def test_a_normal_sample_gets_its_closed_form_profile_intervals():
 
 def test_errors_allow_for_a_wrong_law_and_for_memory():
     rng, n = np.random.default_rng(0), 40_000
-    scale = answers(normal(rng.laplace(size=n))).estimates["scale"]
+    scale = estimates(normal(rng.laplace(size=n)))["scale"]
     assert scale.se / scale.value == pytest.approx(np.sqrt(5 / 4 / n), rel=0.1)  # and not √(1/2n)
     assert scale.high - scale.low == pytest.approx(2 * 1.96 * scale.se, rel=0.02)
-    mean = answers(normal(np.repeat(rng.normal(size=n // 4), 4))).estimates["mu"]
+    mean = estimates(normal(np.repeat(rng.normal(size=n // 4), 4)))["mu"]
     assert mean.se == pytest.approx(2 / np.sqrt(n), rel=0.1)
 
 
@@ -60,9 +60,9 @@ def test_an_open_end_is_the_limit_and_a_flat_profile_gives_nothing():
         variance = 1 + p.scale**2 + 0 * p.mu
         return -(data**2 / variance + np.log(variance)) / 2
 
-    result = answers(objective(log_densities))
-    assert result.estimates["scale"].low == 0 and 1 < result.estimates["scale"].high < 3
-    assert "any value" in result.withheld["mu"]
+    result = estimates(objective(log_densities))
+    assert result["scale"].low == 0 and 1 < result["scale"].high < 3
+    assert result["mu"][2:] == (-np.inf, np.inf)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from jhmc.estimators.likelihood.parameters import Parameters
-from jhmc.estimators.likelihood.transition import bessel, jump_terms, move, return_law
+from jhmc.estimators.likelihood.maximiser.space import Parameters
+from jhmc.estimators.likelihood.parts.bessel import bessel
+from jhmc.estimators.likelihood.parts.channels import return_law
+from jhmc.estimators.likelihood.parts.jumps import NormalJumps
+from jhmc.estimators.likelihood.parts.variance import SquareRoot
 
 
 def column(**values):
-    return Parameters(**{name: np.array([[float(x)]]) for name, x in values.items()})
+    return Parameters(values).columns()
 
 
 @given(nu=st.floats(-0.99, 3) | st.floats(3, 300), z=st.floats(1e-6, 20) | st.floats(10, 3000))
@@ -31,7 +34,7 @@ def test_the_move_has_the_exact_law_and_the_returns_exact_moments(F, h, y):
     law = stats.ncx2(2 * F, y * phi / c, scale=c)
     x, dx = np.linspace(1e-9, np.sqrt(law.isf(1e-13)), 40_000, retstep=True)
     p = column(theta=theta, kappa=kappa, sigma=sigma, rho=rho, mu=0)
-    m = move(p, np.sqrt(y) + 0 * x, x, h)
+    m = SquareRoot.move(p, np.sqrt(y) + 0 * x, x, h)
     density = np.exp(m.log_density[0]) * x ** (2 * F - 2)
     assert density == pytest.approx(law.pdf(x * x), rel=2e-5, abs=1e-12)
 
@@ -53,8 +56,8 @@ def test_the_move_has_the_exact_law_and_the_returns_exact_moments(F, h, y):
 
 @given(rate=st.floats(1e-4, 3), mean=st.floats(-1, 1), count=st.sampled_from([2, 3, 5]))
 def test_the_jump_terms_keep_the_compound_poisson_moments(rate, mean, count):
-    p = column(theta=1, intensity=rate, jump_mean=mean, jump_sd=0.3)
-    log_weight, means, variances = (x.ravel() for x in jump_terms(p, 1.0, count))
+    p = column(intensity=rate, jump_mean=mean, jump_sd=0.3)
+    log_weight, means, variances = (x.ravel() for x in NormalJumps.step(p, 1.0, count)[0])
     weight = np.exp(log_weight)
     assert weight[:-1] == pytest.approx(stats.poisson(rate).pmf(range(count - 1)))
     assert [weight.sum(), weight @ means] == pytest.approx([1, rate * mean])

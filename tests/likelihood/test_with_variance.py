@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.observed import likelihood
+from jhmc.estimators.likelihood.models import observed
 from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Observations
 from tests.likelihood.series import FIVE, SMALL, Sample, covers, off, says
 
@@ -39,7 +39,7 @@ def test_the_skew_of_a_long_steps_return_is_not_taken_for_jumps(monkeypatch):
     data = Sample(1, T=600, every=1 / 12, jumps=None, kappa=11, rho=-0.8, feller_ratio=3.5)
     (result,) = fitted(data)
     assert not result.no_jumps.rejected and off([result], "rho", -0.8) < 4
-    monkeypatch.setattr(likelihood, "LONG_STEP", np.inf)  # the normal law alone
+    monkeypatch.setattr(observed, "LONG_STEP", np.inf)  # the normal law alone
     assert fitted(data)[0].no_jumps.rejected
 
 

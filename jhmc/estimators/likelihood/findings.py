@@ -209,7 +209,7 @@ def price_noise(a: Analysis, d: Diagnostics) -> str | None:
     return (
         f"What the variance leaves unexplained of a return tends to reverse on the next step (z = "
         f"{z:.1f}; chance does this in 1 series of 200). Noise in the price, such as bid-ask "
-        "bounce or rounding, does this. It shrinks ρ and can pass for jumps; use rows further apart."
+        "bounce or rounding, does this. It shrinks ρ and can pass for jumps; use longer steps."
     )
 
 

@@ -107,8 +107,9 @@ def _start(obs: Observations, fixed: dict[str, float], jumps: JumpModel) -> Anal
     # Only a search is thrown by stale prices, and finding them takes a look at later rows.
     if daily and "theta" not in fixed and (stale := stale_steps(obs)).any():
         if np.count_nonzero(~steps.of(stale)) < max(MIN_STEPS, steps.n / 4):
+            unchanged = np.mean(steps.returns == 0)
             raise InputError(
-                f"the price hardly ever moves: it is unchanged on {np.mean(steps.returns == 0):.0%} "
+                f"the price hardly ever moves: it is unchanged on {unchanged:.0%} "
                 "of the steps. Check that the right column is the price, use rows further apart, "
                 "or choose rows with --from and --to"
             )

@@ -29,7 +29,7 @@ LARGEST = 1e12  # of a held value, and the inverse of the least positive one
 
 
 def check(fix: Any, jumps: Any) -> tuple[dict[str, float], JumpModel]:
-    """The values to hold, and the model of the jumps: `jumps`, or else the one that `fix` implies."""
+    """The values to hold, and the model of the jumps: `jumps`, or else what `fix` implies."""
     if jumps is not None and jumps not in JUMP_MODELS:
         raise InputError(f"`jumps` must be none, price or both, not {jumps!r}")
     if not isinstance(fix := {} if fix is None else fix, Mapping):

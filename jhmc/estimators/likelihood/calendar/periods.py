@@ -27,7 +27,7 @@ class Periods:
     coverage: float = 1.0  # the mean root of the share of a step that its return covers
 
     def with_gaps(self, lengths: Index) -> tuple["Periods", Index]:
-        """With each step the last of so many, of which nothing else is seen; and where each ends."""
+        """With each step the last of so many, the others unseen; and where each ends."""
         ends = np.append(0, np.cumsum(np.minimum(lengths, LONGEST_GAP)))
         spread = {}
         for name, values in vars(self).items():

@@ -34,7 +34,8 @@ class BarModel(Model):
         # Near 0 the variance moves too fast for its neighbours to tell it.
         self.variance = variance = bars.pattern * np.maximum(variance, 0.1 * variance.mean())
         years, day = len(returns) * self.h, bars.daily * self.h
-        guess = JumpGuess(10 * self.h, years, day, variance.mean() / self.h, returns[self.large])
+        large = returns[self.large]
+        guess = JumpGuess(10 * self.h, years, day, variance.mean() / self.h, large, least=0)
         self.parts = [jumps := NormalJumps(guess)]
         self.jumps, squares, cut = jumps, returns * returns / variance, 0.0
 

@@ -174,7 +174,7 @@ class HiddenModel(Model):
         return Extent(*self.variance.usual_range(p, self.variance_jumps.inflow(p), tail))
 
     def _spacing(self, p: Parameters, resolution: Resolution) -> Any:
-        # Near 0 a return pins x′ down more closely, and the lower F is, the more time is spent there.
+        # Near 0 a return pins x′ down more closely, and a low F spends more time there.
         mesh = resolution.mesh * np.interp(feller_ratio(p), (0.5, 1.8), (0.65, 1.0))
         precision = 1 + sum(channel.precision(p) for channel in self.channels)
         return mesh * self.variance.step_sd(p, self.periods.h) / np.sqrt(precision)

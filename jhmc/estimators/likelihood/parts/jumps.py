@@ -39,6 +39,7 @@ class JumpGuess(NamedTuple):
     day: float  # the time whose ordinary move a jump should exceed
     variance: float  # a year's, of the price's diffusion
     large: Array  # the returns that stand out
+    least: float = 2.5  # in sds of a day: the size below which the prior is firm
 
 
 def jump_day(h: float) -> float:
@@ -52,10 +53,10 @@ class NormalJumps(Part):
     declared = (INTENSITY, MEAN, SD)
 
     def __init__(self, guess: JumpGuess) -> None:
-        """The priors centre on one jump in 100 days, of 3.5 days' sds or half those that are seen."""
-        h, self.years, day, variance, large = guess
+        """The priors centre on one jump in 100 days, of 3.5 days' sds or half those seen."""
+        h, self.years, day, variance, large, least = guess
         self.day_sd, rate = math.sqrt(variance * day), 0.01 / day
-        size = 3.5 * self.day_sd
+        self._least, size = least * self.day_sd, 3.5 * self.day_sd
         clear = large[np.abs(large) > 2 * size]
         if len(clear):
             size = max(size, math.sqrt(np.mean(clear**2)) / 2)
@@ -113,6 +114,13 @@ class NormalJumps(Part):
         return p.intensity * (
             mean2 + sd2 if order == 2 else mean2**2 + 6 * mean2 * sd2 + 3 * sd2**2
         )
+
+    def cost(self, p: Parameters) -> Any:
+        """Where there are no jumps, small ones would fit the noise and blur μ."""
+        if "jump_mean" not in p:
+            return 0.0
+        ratio = self._least / np.hypot(p.jump_mean, p.jump_sd + 1e-3 * self.day_sd)
+        return 2 * np.log(np.maximum(ratio, 1)) ** 2
 
     def roots(self, name: str, optimum: Optimum, weights: Array) -> tuple[float, float]:
         """Those of a normal sample of k jumps, by Student's law and by χ²."""
