@@ -10,9 +10,7 @@ only ever appended, so writers need no lock, and a line that is lost can only ca
 
 import filecmp
 import hashlib
-import logging
 import os
-import re
 import secrets
 import shutil
 import stat
@@ -28,24 +26,7 @@ DERIVED = ("table.*", "plot-*")  # what is made from a run, and goes with it
 
 Inputs = Iterable[str | os.PathLike[str]]  # files, or folders whose every file is an input
 
-# Release 0.1.0 kept no record. These are the names of its outputs, and how each began.
-_OUR_PNG = rb"(?s)\x89PNG.{8}IHDR\0\0\x07\xf8.{21}Software\0Matplotlib"  # 2040 pixels wide
-_UNRECORDED = {
-    r"table\.txt": rb"Relative error: \|mean estimate",
-    r"(table|summary)\.csv": rb"run,.*parameter,measure,value,mcse,n,done,planned,flags\r?\n",
-    r"table1\.(txt|md)": rb"(\*\*)?Table 1, relative errors: ",
-    r"table1\.csv": rb"parameter,T,published,ours,mcse,z,verdict,",
-    r"table1\.json": rb'\[\s+{\s+"parameter": "theta",\s+"T": 10,\s+"published"',
-    r"table1\.tex": rb"% Needs \\usepackage{amsmath, booktabs, longtable}",
-    r"figure[123](-gridfree)?\.png": _OUR_PNG,
-    r"(.*-)?plot-(histogram|qq|scatter|rmse|coverage|sweep|heatmap)(-.*)?\.png": _OUR_PNG,
-}
-# Those that `simulate` left in a run. A user's copy of one has a longer name.
-_UNRECORDED_IN_A_RUN = r"table\.(txt|csv)|plot-histogram(-.*\d)?-T[\d.]+\.png"
-
 _REMEDY = ". Move it, write elsewhere, or replace it with --overwrite"
-
-log = logging.getLogger(__name__)
 
 
 class NotOursError(InputError):
@@ -53,7 +34,7 @@ class NotOursError(InputError):
 
     @property
     def cause(self) -> str:
-        return str(self).removesuffix(_REMEDY)
+        return str(self.args[0]).removesuffix(_REMEDY)
 
 
 def check_output(path: Path, overwrite: bool = False, inputs: Inputs = ()) -> None:
@@ -72,8 +53,6 @@ def replacing(path: Path, overwrite: bool = False, inputs: Inputs = ()) -> Itera
         yield temporary
         if not overwrite and file.exists() and not filecmp.cmp(file, temporary, shallow=False):
             _check_replaceable(path)
-            if _from_first_release(file):
-                _set_aside(file)
         _record(file, _checksum(temporary))  # first, so that a crash leaves either version known
 
 
@@ -106,26 +85,32 @@ def atomically(path: Path) -> Iterator[Path]:
         yield temporary
         with suppress(FileNotFoundError, PermissionError):  # some file systems have no modes
             shutil.copymode(file, temporary)
-        temporary.replace(file)
+        _replace(file, temporary)
     finally:
+        with suppress(OSError):
+            temporary.chmod(0o600)  # Windows deletes no read-only file
         temporary.unlink(missing_ok=True)
 
 
 def remove_written(folder: Path, patterns: Iterable[str] = DERIVED) -> None:
     """Delete those of the matching files that jhmc wrote, and that are unchanged."""
-    unrecorded = not (folder / RECORD).exists()
     for file in [file for pattern in patterns for file in folder.glob(pattern)]:
-        if file.is_symlink() or not file.is_file() or _read_only(file):
-            continue
-        if _written(file):
+        if file.is_file() and not (file.is_symlink() or _read_only(file)) and _written(file):
             file.unlink()
-        elif (
-            unrecorded
-            and re.fullmatch(_UNRECORDED_IN_A_RUN, file.name)
-            and _from_first_release(file)
-        ):
-            _set_aside(file)
-            file.unlink()
+
+
+def _replace(file: Path, temporary: Path) -> None:
+    try:
+        temporary.replace(file)
+    except PermissionError:
+        if not (file.exists() and _read_only(file)):
+            raise
+        mode = file.stat().st_mode  # Windows replaces no read-only file
+        file.chmod(mode | stat.S_IWUSR)
+        try:
+            temporary.replace(file)
+        finally:
+            file.chmod(mode)
 
 
 def _check_place(path: Path, inputs: Inputs) -> None:
@@ -139,8 +124,8 @@ def _check_place(path: Path, inputs: Inputs) -> None:
         kind = "a folder" if stat.S_ISDIR(mode) else "a device or a pipe"
         raise InputError(f"{path}: is {kind}; name a file")
     places = (file, *file.parents)
-    for given in map(Path, inputs):
-        if given.exists() and any(given.samefile(place) for place in places):
+    for source in map(Path, inputs):
+        if source.exists() and any(source.samefile(place) for place in places):
             raise InputError(f"{path}: is an input, which jhmc never replaces; choose another name")
 
 
@@ -150,7 +135,7 @@ def _check_replaceable(path: Path) -> None:
         return
     if _read_only(file):
         why = "is read-only"
-    elif not file.stat().st_size or _written(file) or _from_first_release(file):
+    elif not file.stat().st_size or _written(file):
         return
     elif _named(file):
         why = "has changed since jhmc wrote it"
@@ -197,22 +182,3 @@ def _record(file: Path, checksum: str) -> None:
         # In a shared folder the record may be another user's. The file is still worth having.
         with suppress(PermissionError), (file.parent / RECORD).open("ab") as record:
             record.write(line)
-
-
-def _from_first_release(file: Path) -> bool:
-    """Whether it looks like an output of 0.1.0, and a copy of it can be kept."""
-    start = next((s for name, s in _UNRECORDED.items() if re.fullmatch(name, file.name)), None)
-    if start is None or _named(file) or os.path.lexists(_backup(file)):
-        return False
-    with file.open("rb") as content:
-        return bool(re.match(start, content.read(4096)))
-
-
-def _set_aside(file: Path) -> None:
-    """It may have been edited since 0.1.0 wrote it, and nothing can tell."""
-    shutil.copy2(file, _backup(file))
-    log.info(f"jhmc has no record of {file.name}, so the old one is kept as {_backup(file)}")
-
-
-def _backup(file: Path) -> Path:
-    return file.with_name(f"{file.name}.bak")

@@ -1,6 +1,5 @@
 """jhmc replaces or deletes only what it wrote itself."""
 
-import io
 import json
 import os
 import shutil
@@ -11,7 +10,6 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.figure import Figure
 
 import jhmc
 from jhmc.errors import InputError
@@ -149,25 +147,19 @@ def test_no_order_of_events_loses_what_a_user_wrote(actions):
             assert {file: (folder / file).read_text() for file in mine} == mine
 
 
-def test_a_released_runs_outputs_are_renewed_and_a_copy_is_kept():
-    run = jhmc.simulate(config(paths=20), "run")
-    old = {
-        "table.txt": "Relative error: |mean estimate − truth| / |truth|.\n".encode(),
-        "table.csv": b"run,method,T,parameter,measure,value,mcse,n,done,planned,flags\n",
-    }
-    Figure(figsize=(6.8, 1)).savefig(picture := io.BytesIO(), dpi=300)
-    old["plot-histogram-T1.png"] = picture.getvalue()
-    for name, content in old.items():
-        Path("run", name).write_bytes(content)
-    jhmc.write_outputs(run)
-    for name, content in old.items():
-        assert Path("run", name).read_bytes() != content == Path("run", f"{name}.bak").read_bytes()
+def test_a_read_only_file_is_overwritten_where_the_system_refuses_to_replace_one(monkeypatch):
+    replace = Path.replace
 
-    copies = ["plot-final-edited.png", "plot-histogram-T1-v2.png"]
-    for name, content in (old | dict.fromkeys(copies, picture.getvalue())).items():
-        Path(name).write_bytes(content)
-    remove_written(Path())
-    assert set(listing()) == {"run", *copies, *(f"{name}.bak" for name in old)}
+    def as_on_windows(source, target):
+        if target.exists() and not target.stat().st_mode & 0o200:
+            raise PermissionError(13, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    file = users("a.csv")
+    file.chmod(0o444)
+    write_text(file, "new", overwrite=True)
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o444)
 
 
 def test_a_users_files_in_a_run_neither_go_nor_block_it(caplog):

@@ -10,11 +10,14 @@ None is withheld, and its path counts for the other outputs. An exception or a N
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import Known, Model
 from jhmc.model.statistics import Statistics
+from jhmc.plugins.code import UsersCode
+from jhmc.plugins.origin import is_built_in
 
 Sees = Literal["statistics", "series"]
 
@@ -88,8 +91,11 @@ class Caveat(NamedTuple):
     measures: tuple[str, ...] = ()  # likewise
 
 
-def has_parameter(function: Callable[..., Any], name: str) -> bool:
-    return name in inspect.signature(function).parameters
+def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):  # compiled code, or no function at all; a call will tell
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +128,8 @@ class Estimator:
     unbounded: bool = False  # an infinite value is an answer, and not a failure
     # Its outputs are so cheap that a run stores only the statistics, and a reader recomputes them.
     recomputed: bool = False
+    # For one that is recomputed: its values with no standard errors, where a reader needs no more.
+    values_alone: Callable[[Statistics, Known], Mapping[str, Any]] | None = None
     # A guess at the time of one call for each path, from the rows of a series. None: measure it.
     seconds: Callable[[int], float] | None = None
     holds_gil: bool = True  # so that it needs processes to use several cores
@@ -130,6 +138,24 @@ class Estimator:
         return self.function(*arguments, **options)
 
     @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        return self.function
+
+    @cached_property
     def oracle(self) -> bool:
-        """Whether its function is shown the true path."""
-        return PATH in list(inspect.signature(self.function).parameters)[2:]
+        """Whether its function is shown the true path. With a default, `path` is an option."""
+        path = dict(list(parameters(self.function).items())[2:]).get(PATH)
+        return path is not None and (path.default is path.empty or path.default is None)
+
+    @cached_property
+    def path_truths(self) -> dict[str, Callable[..., float | None]]:
+        """Those of its truths that vary by path."""
+        return {name: truth for name, truth in self.truths.items() if PATH in parameters(truth)}
+
+    @cached_property
+    def code(self) -> UsersCode | None:
+        """What of it the user wrote. Each study has its own copy of a user's estimator."""
+        if is_built_in(self.function):
+            return None
+        truths = sorted(self.path_truths.items())
+        return UsersCode(f"the estimator {self.name}", [self.function, truths])

@@ -1,45 +1,41 @@
 """A method's options, checked against its function's keywords and read as Python values."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from jhmc.errors import unknown
-from jhmc.estimators.contract import PATH, RNG, Estimator, has_parameter
+from jhmc.estimators.contract import PATH, RNG, Estimator
 from jhmc.estimators.observer import ObserverFunction
 from jhmc.model.fields import KeyProblem, number
 
 
-def takes_rng(estimator: Estimator) -> bool:
-    return has_parameter(estimator.function, RNG)
-
-
 def read_options(estimator: Estimator, options: Mapping[str, Any]) -> dict[str, Any]:
     """Raises KeyProblem, with a key of the method, if the function cannot be called with them."""
-    keys = "estimator", "options"
-    return _read(estimator.name, estimator.function, ("x", "known"), options, *keys)
+    filled = {RNG, PATH} if estimator.oracle else {RNG}
+    return _read(estimator, ("x", "known"), filled, options, ("estimator", "options"))
 
 
 def read_observer_options(observer: ObserverFunction, options: Mapping[str, Any]) -> dict[str, Any]:
     """As `read_options`."""
-    return _read(observer.name, observer.function, (PATH,), options, "observe", "observer_options")
+    return _read(observer, (PATH,), {RNG}, options, ("observe", "observer_options"))
 
 
 def _read(
-    name: str,
-    function: Callable[..., Any],
+    named: Estimator | ObserverFunction,
     positional: tuple[str, ...],
+    filled_by_jhmc: set[str],
     options: Mapping[str, Any],
-    function_key: str,
-    options_key: str,
+    keys: tuple[str, str],
 ) -> dict[str, Any]:
-    signature = inspect.signature(function)
+    name, (function_key, options_key) = named.name, keys
+    signature = inspect.signature(named.function)
     keywords = dict(list(signature.parameters.items())[len(positional) :])
-    filled = dict.fromkeys(keywords.keys() & {RNG, PATH})
+    filled = dict.fromkeys(keywords.keys() & filled_by_jhmc)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in keywords.values())
     valid = [keyword for keyword in keywords if keyword not in filled]
     for option in options:
-        if option in filled:
+        if option in filled_by_jhmc:
             why = f"jhmc itself fills a parameter named {option}; give the option another name"
             raise KeyProblem((options_key, option), why)
         if not (takes_any or option in valid):

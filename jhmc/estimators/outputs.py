@@ -1,18 +1,18 @@
 """What an estimator returns, checked and laid out as columns; and each output's true value."""
 
-import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from jhmc.errors import InputError
-from jhmc.estimators.contract import PATH, Estimate, Estimator, Test, has_parameter
-from jhmc.estimators.registry import from_users_frame, summary
+from jhmc.estimators.contract import PATH, Estimate, Estimator, Test, parameters
 from jhmc.model.jumps import JumpLaw
 from jhmc.model.parameters import PARAMETERS, Model
+from jhmc.model.sample_path import TruePath
 from jhmc.model.statistics import STATISTICS
+from jhmc.plugins.code import from_users_frame, summary
 from jhmc.text import printable
 from jhmc.theory.intervals import Z95
 
@@ -47,60 +47,86 @@ def as_columns(result: Any, estimator: str, paths: int | None) -> dict[str, Any]
     """Each value that is not withheld, and its parts: floats, or for `paths` paths arrays."""
     if not isinstance(result, (dict, Mapping)) or not 0 < len(result) <= MAX_OUTPUTS:
         raise InputError(
-            f"estimator {estimator} returned {_kind(result)}; expected a dict from 1 to "
+            f"estimator {estimator} returned {describe(result)}; expected a dict from 1 to "
             f"{MAX_OUTPUTS} names to numbers, such as {_EXAMPLE}"
         )
     columns = {}
-    for name, given in result.items():
-        if paths is None and isinstance(given, float):  # the usual case, on every path
-            columns[name] = given
-            continue
-        if isinstance(given, Test):
-            given = given.p_value
-        value, se, low, high = given if isinstance(given, Estimate) else (given, None, None, None)
-        if value is None:
-            continue
-        columns[name] = value = _numbers(value, estimator, name, paths)
-        if se is not None:
-            se = _numbers(se, estimator, name, paths)
-        if (low is None) != (high is None):
-            raise InputError(
-                f"estimator {estimator} gave {name!r} one end of an interval; give both `low` and "
-                "`high`, with math.inf for an open end"
-            )
-        backwards = se is not None and np.any(se < 0)
-        if low is not None:
-            low, high = (_numbers(end, estimator, name, paths) for end in (low, high))
-            backwards |= np.any(low > high)
-        elif se is not None:
-            reach = Z95 * se
-            low, high = value - reach, value + reach
-        if backwards:
-            raise InputError(
-                f"estimator {estimator} gave {name!r} a negative se, or `low` above `high`; "
-                "expected jhmc.Estimate(value, se, low, high)"
-            )
-        for part, numbers in zip(PARTS, (se, low, high), strict=True):
-            if numbers is not None:
-                if name + part in result:
+    for name, output in result.items():
+        if paths is None and isinstance(output, float):  # the usual case, on every path
+            columns[name] = output
+        elif isinstance(output, Test):
+            if output.p_value is not None:
+                columns[name] = _p_values(output.p_value, estimator, name, paths)
+        elif isinstance(output, Estimate):
+            for part, numbers in _with_interval(output, estimator, name, paths).items():
+                if part and f"{name}{part}" in result:
                     raise InputError(f"estimator {estimator} gave {name}{part} twice; rename one")
-                columns[name + part] = numbers
+                columns[f"{name}{part}"] = numbers
+        elif output is not None:
+            columns[name] = _numbers(output, estimator, name, paths)
     return columns
 
 
-def check_name(name: Any, estimator: str) -> None:
+def _with_interval(
+    output: Estimate, estimator: str, name: Any, paths: int | None
+) -> dict[str, Any]:
+    """By the ending of each column's name."""
+    if output.value is None:
+        return {}
+    value, se, low, high = (x if x is None else _numbers(x, estimator, name, paths) for x in output)
+    if (low is None) != (high is None):
+        raise InputError(
+            f"estimator {estimator} gave {name!r} one end of an interval; give both `low` and "
+            "`high`, with math.inf for an open end"
+        )
+    if (se is not None and _any(se < 0)) or (low is not None and _any(low > high)):
+        raise InputError(
+            f"estimator {estimator} gave {name!r} a negative se, or `low` above `high`; "
+            "expected jhmc.Estimate(value, se, low, high)"
+        )
+    if low is None and se is not None:
+        reach = Z95 * se
+        low, high = value - reach, value + reach
+    parts = zip(("", *PARTS), (value, se, low, high), strict=True)
+    return {part: numbers for part, numbers in parts if numbers is not None}
+
+
+def _p_values(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
+    p = _numbers(value, estimator, name, paths)
+    if not isinstance(value, float) and np.asarray(value).dtype == bool:
+        fault = "true or false"  # as a p-value, True would mean the opposite of "reject"
+    elif _any(outside := (p < 0) | (p > 1)):
+        fault = repr(float(np.extract(outside, p)[0]))
+    else:
+        return p
+    raise InputError(
+        f"estimator {estimator} gave the test {name!r:.70} a p-value of {fault}; expected a number "
+        "from 0 to 1"
+    )
+
+
+def _any(condition: Any) -> bool:
+    """np.any takes microseconds over one bool, and that would be on every path."""
+    return condition if isinstance(condition, bool) else bool(condition.any())
+
+
+def check_name(name: Any, estimator: str, others: Collection[Any]) -> None:
     if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME and name.isprintable()):
         fault = f"a name is text of 1 to {MAX_NAME} printable characters"
     elif set(name) & set(",/\\:") or name != name.strip():
         fault = "a name has no comma, slash or colon, and no space at its ends"
     elif name in _TAKEN:
         fault = "a run has a column of that name already"
+    elif name.endswith(TRUTH) and name.removesuffix(TRUTH) in others:
+        fault = "that is the column of the other output's truth, which `truths` gives"
     else:
         return
     raise InputError(f"estimator {estimator} returned an output named {name!r:.70}; {fault}")
 
 
 def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
+    if paths is None and isinstance(value, float):
+        return float(value)
     if hasattr(value, "filled"):  # a masked array, whose mask np.asarray would drop
         value = value.astype(float).filled(np.nan)
     try:
@@ -119,12 +145,13 @@ def _numbers(value: Any, estimator: str, name: Any, paths: int | None) -> Any:
         else f"an array with a number for each of x's paths ({paths})"
     )
     raise InputError(
-        f"estimator {estimator} returned {_kind(value)} for {name!r:.70}; expected {wanted}, or a "
-        "jhmc.Estimate(value, se, low, high) of such"
+        f"estimator {estimator} returned {describe(value)} for {name!r:.70}; expected {wanted}, "
+        "or a jhmc.Estimate(value, se, low, high) of such"
     )
 
 
-def _kind(value: Any) -> str:
+def describe(value: Any) -> str:
+    """For a message about a wrong return value."""
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with the shape {value.shape}"
     return "None" if value is None else printable(f"{type(value).__name__} {value!r:.40}")
@@ -132,24 +159,38 @@ def _kind(value: Any) -> str:
 
 def needs_path(estimator: Estimator) -> bool:
     """Whether it, or one of its truths, is a function of the true path."""
-    return estimator.oracle or any(has_parameter(t, PATH) for t in estimator.truths.values())
+    return estimator.oracle or bool(estimator.path_truths)
 
 
 def truths(estimator: Estimator, model: Model, jumps: JumpLaw | None) -> dict[str, float]:
-    """Of every output that has the same one on every path, given or not."""
-    found = {name: getattr(model, name) for name in (*PARAMETERS, "feller_ratio")}
-    found |= jumps.truths() if jumps else {"intensity": 0.0}
-    for name, truth in estimator.truths.items():
+    """Of every output that has the same one on every path, whether or not it is given."""
+    values = {name: getattr(model, name) for name in (*PARAMETERS, "feller_ratio")}
+    values |= jumps.truths() if jumps else {"intensity": 0.0}
+    for name in estimator.truths:
+        varies = name in estimator.path_truths
+        values[name] = math.nan if varies else bound_truth(estimator, name, model, jumps)(None)
+    return {name: value for name, value in values.items() if math.isfinite(value)}
+
+
+def bound_truth(
+    estimator: Estimator, name: str, model: Model, jumps: JumpLaw | None
+) -> Callable[[TruePath | None], float]:
+    """One of its truths, as a function of the path alone. NaN stands for None."""
+    truth = estimator.truths[name]
+    names = list(parameters(truth))
+    arguments = [] if names and names[0] in (PATH, "jumps") else [model]
+    offered = {"model": model, "jumps": jumps}
+    keywords = {key: offered[key] for key in names[len(arguments) :] if key in offered}
+    takes_path = PATH in names
+
+    def of(path: TruePath | None) -> float:
         try:
-            if has_parameter(truth, PATH):
-                found.pop(name, None)
-                continue
-            takes_jumps = "jumps" in inspect.signature(truth).parameters
-            value = truth(model, jumps=jumps) if takes_jumps else truth(model)
-            found[name] = None if value is None else float(value)
+            value = truth(*arguments, **keywords, **({PATH: path} if takes_path else {}))
+            return math.nan if value is None else float(value)
         except Exception as error:
             raise InputError(
                 f"estimator {estimator.name}: the truth of {name!r} must be a function from the "
-                f"model to a number, and gave {summary(error)}"
+                f"{PATH if takes_path else 'model'} to a number, and gave {summary(error)}"
             ) from from_users_frame(error)
-    return {name: x for name, x in found.items() if x is not None and math.isfinite(x)}
+
+    return of

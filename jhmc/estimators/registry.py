@@ -4,28 +4,27 @@ A built-in one is a folder here whose `estimator.py` defines its name in capital
 from `@jhmc.estimator`, in a plug-in file, an installed package, a script or a notebook.
 """
 
-import os
-import sys
-import sysconfig
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any, overload
 
 from jhmc.errors import InputError, unknown
 from jhmc.estimators.contract import Caveat, Estimator, Setup
 from jhmc.estimators.observer import ObserverFunction
+from jhmc.estimators.outputs import needs_path
 from jhmc.model.jumps import LAWS
+from jhmc.plugins.code import summary
+from jhmc.plugins.origin import is_built_in as is_built_in
 from jhmc.sampling.observers import OBSERVERS
 
 Function = Callable[..., Any]
 Truths = Mapping[str, Callable[..., float | None]]
 
-_USERS: dict[str, Estimator] = {}
-_USERS_OBSERVERS: dict[str, ObserverFunction] = {}
+USERS_ESTIMATORS: dict[str, Estimator] = {}
+USERS_OBSERVERS: dict[str, ObserverFunction] = {}
 
 
 @cache
@@ -43,11 +42,6 @@ def caveats(estimator_name: str, setup: Setup) -> Iterable[Caveat]:
     return built_in(estimator_name).caveats(setup) if estimator_name in built_in_names() else ()
 
 
-def is_built_in(thing: Any) -> bool:
-    """Of a function or a class."""
-    return str(getattr(thing, "__module__", "")).startswith("jhmc.")
-
-
 @overload
 def estimator(function: Function, /) -> Estimator: ...
 @overload
@@ -63,28 +57,54 @@ def estimator(
 ) -> Any:
     r"""Make a function an estimator that a config can name. It stays callable.
 
-        @jhmc.estimator(truths={"half_life": lambda model: np.log(2) / model.kappa})
-        def least_squares(x, known, skip=0):
-            ...
-            return {"kappa": kappa, "half_life": np.log(2) / kappa}
+    It is called as `function(x, known, **options)` at each horizon, and returns a dict from its
+    outputs' names to their values. A value is a number, a `jhmc.Estimate` or a `jhmc.Test`, and
+    None withholds it. An exception or a NaN fails that path, which is counted with its reason.
 
-    With `observe: data` or `price_only`, `x` is one path: `log_price`, `variance` (or None) and
-    `dt`. With `brownian` or `prices`, it is the `Statistics` of many paths, and the values are
-    arrays. `known` has `sigma`, `rho` and `y0`. Further keywords are the method's `options`,
-    except that one named `rng` gets a numpy generator keyed to the path.
+    With `observe: data`, `price_only` or an observer of your own, `x` is one path, as a
+    `jhmc.Observed`. With `brownian` or `prices`, it is the `jhmc.Statistics` of many paths, and
+    each value is an array. `known` has `sigma`, `rho` and `y0`.
 
-    A value is a number or a `jhmc.Estimate`; None withholds it. An exception or a NaN fails that
-    path, which is counted with its reason.
+    Further keywords are the method's `options`, but for two that jhmc fills. `rng` gets a numpy
+    generator keyed to the path. `path` gets the `jhmc.TruePath`, which makes the estimator an
+    oracle, and flags its entries.
 
     Args:
-        truths: For an output's name, a function of the model (and of `jumps`, if it has such a
-            parameter) that gives its true value. The model's own names have theirs already.
+        function: The estimator, where the decorator has no arguments.
+        truths: For an output's name, a function that gives its true value. It takes the model, or
+            any of `model`, `jumps` and `path` by naming them. An output that is named as a
+            parameter of the model has its truth already.
         labels: For an output's name, its symbol in tables and figures, such as r"t_{1/2}".
+
+    Returns:
+        The estimator or, without `function`, a decorator that makes it.
+
+    Raises:
+        InputError: If the function has the name of a built-in estimator.
+
+    Example:
+        >>> import numpy as np
+        >>> @jhmc.estimator(truths={"iv": lambda path: path.integrated_variance})
+        ... def realised(x, known):
+        ...     return {"iv": np.sum(np.diff(x.log_price) ** 2)}
+        >>> method = {"observe": "price_only", "every": "1/252", "estimator": "realised"}
+        >>> study = {
+        ...     "model": {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.4, "rho": -0.7},
+        ...     "horizons": 1,
+        ...     "paths": 100,
+        ...     "methods": {"daily": method},
+        ... }
+        >>> jhmc.simulate(study).sample().estimates["iv"].shape
+        (100,)
     """
+    for keyword, mapping in (("truths", truths), ("labels", labels)):
+        if not isinstance(mapping, Mapping | None):
+            raise InputError(f"@jhmc.estimator takes {keyword} as a dict, by each output's name")
 
     def register(function: Function) -> Estimator:
         made = replace(as_estimator(function), truths=truths or {}, labels=labels or {})
-        _USERS[made.name] = made
+        made = _with_needs(made)
+        USERS_ESTIMATORS[made.name] = made
         return made
 
     return register if function is None else register(function)
@@ -98,13 +118,42 @@ def as_estimator(function: Function) -> Estimator:
     name = _name_of(function)
     if name in built_in_names():
         raise InputError(f"{name} is a built-in estimator's name; call your function otherwise")
-    return Estimator(name, function)
+    return _with_needs(Estimator(name, function))
+
+
+def _with_needs(estimator: Estimator) -> Estimator:
+    """Only an observer of series keeps the true path."""
+    return replace(estimator, sees="series" if needs_path(estimator) else None)
 
 
 def observer(function: Function, /) -> ObserverFunction:
-    """Make a function an observer that a method's `observe` can name. It stays callable."""
+    """Make a function an observer that a method's `observe` can name. It stays callable.
+
+    It is called as `function(path, **observer_options)` at each horizon, where `path` is a
+    `jhmc.TruePath` at the method's rows. It returns the `jhmc.Observed` that the estimator then
+    gets. A parameter named `rng` gets a numpy generator keyed to the path. An exception, or a value
+    that is not finite, fails that path.
+
+    Args:
+        function: The observer.
+
+    Returns:
+        The observer, under the function's name.
+
+    Raises:
+        InputError: If the function has the name of a built-in observer.
+
+    Example:
+        A method then says `observe: cents`, and perhaps `observer_options: {tick: 0.05}`.
+
+        >>> import numpy as np
+        >>> @jhmc.observer
+        ... def cents(path, tick=0.01):
+        ...     price = tick * np.round(np.exp(path.log_price) / tick)
+        ...     return jhmc.Observed(np.log(price), None, path.dt)
+    """
     made = as_observer(function)
-    _USERS_OBSERVERS[made.name] = made
+    USERS_OBSERVERS[made.name] = made
     return made
 
 
@@ -126,11 +175,11 @@ def _name_of(function: Function) -> str:
 
 def find_observer(name: str) -> ObserverFunction:
     """A user's. Raises LookupError if nothing has loaded one of that name."""
-    if name in _USERS_OBSERVERS:
-        return _USERS_OBSERVERS[name]
+    if name in USERS_OBSERVERS:
+        return replace(USERS_OBSERVERS[name])  # a copy, as in `find`
     if installed := _installed("jhmc.observers", name):
         return replace(as_observer(installed), name=name)
-    message = unknown("observer", name, [*OBSERVERS, *_USERS_OBSERVERS])
+    message = unknown("observer", name, [*OBSERVERS, *USERS_OBSERVERS])
     raise LookupError(f"{message} (to load your own, add --plugin FILE)")
 
 
@@ -138,11 +187,11 @@ def find(name: str) -> Estimator:
     """Raises LookupError if nothing has loaded an estimator of that name."""
     if name in built_in_names():
         return built_in(name)
-    if name in _USERS:
-        return _USERS[name]
+    if name in USERS_ESTIMATORS:
+        return replace(USERS_ESTIMATORS[name])  # a copy, whose `code` is read as it is now
     if installed := _installed("jhmc.estimators", name):
         return replace(as_estimator(installed), name=name)
-    message = unknown("estimator", name, [*built_in_names(), *_USERS])
+    message = unknown("estimator", name, [*built_in_names(), *USERS_ESTIMATORS])
     raise LookupError(f"{message} (to load your own, add --plugin FILE)")
 
 
@@ -164,45 +213,11 @@ def _installed(group: str, name: str) -> Any:
     return None
 
 
-def load_plugin(file: str | os.PathLike[str]) -> ModuleType:
-    """Run a Python file that defines estimators or jump laws, as `--plugin FILE` does.
+def load_plugin(file: Any) -> Any:
+    from jhmc.estimators.loading import load_plugin
 
-    It may import the files beside it. Workers get its code with their work, and need no copy.
-    """
-    path = Path(file).absolute()
-    if not path.is_file():
-        raise InputError(f"--plugin {file}: no such file")
-    module = ModuleType(f"jhmc_plugin_{path.stem.replace('.', '_')}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # last, so that a random.py there hides nothing
-    try:
-        # Not imported: cached bytecode can outlive an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"--plugin {file}: {summary(error)}") from from_users_frame(error)
-    return module
+    return load_plugin(file)
 
 
 def send_by_value(thing: Any) -> None:
-    """Have workers get a user's module with their work, unless it is an installed package."""
-    import cloudpickle
-
-    module = sys.modules.get(getattr(thing, "__module__", ""))
-    file = getattr(module, "__file__", None)
-    if not file or is_built_in(thing):
-        return
-    libraries = (sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    if not any(map(Path(file).is_relative_to, libraries)):
-        cloudpickle.register_pickle_by_value(module)
-
-
-def summary(error: BaseException) -> str:
-    text = " ".join(str(error).split())
-    return f"{type(error).__name__}{': ' * bool(text)}{text}"[:200]
-
-
-def from_users_frame(error: BaseException) -> BaseException:
-    """Without the frame of jhmc's that caught it."""
-    return error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+    """Goes once simulate.py has moved to `users_code.in_use`."""

@@ -11,7 +11,7 @@ from threading import Thread
 from typing import Any
 
 from jhmc.errors import RESUME, InputError, RunError, require
-from jhmc.runner.workers import Pool, receive, send
+from jhmc.runner.workers import Pool, WorkersDieError, receive, sending
 from jhmc.store.environment import SHARED, versions
 
 CONNECT_SECONDS = 8  # a scheduler that is still starting needs a few
@@ -45,12 +45,13 @@ def cluster_pool(scheduler: Any, engine: str) -> Iterator[tuple[Pool, bool]]:
             has_numba = _inspect(client, engine)
             executor = client.get_executor(pure=False)
             stack.callback(executor.shutdown, wait=False)  # cancels what is under way
-            submit = partial(send, partial(executor.submit, _entry(), versions()))
+            submit = sending(partial(executor.submit, _entry(), versions()))
             census = _Census(client)
             depth = _ADAPTIVE_DEPTH if _adaptive(client) else Pool.depth
             yield Pool(submit, census.size, census.check, depth=depth), has_numba
         except KilledWorker:
-            raise RunError(f"Dask workers kept dying; give them more memory. {RESUME}") from None
+            why = f"Dask workers kept dying; give them more memory. {RESUME}"
+            raise WorkersDieError(why) from None
         except (CancelledError, CommClosedError):
             raise RunError(_LOST) from None
         except ImportError as error:
@@ -124,25 +125,25 @@ class _Census:
 
 
 def _inspect(client: Any, engine: str) -> bool:
-    found = client.run(_probe(), on_error="ignore")
-    for address, theirs in found.items():
+    by_worker = client.run(_versions_there(), on_error="ignore")
+    for address, theirs in by_worker.items():
         _same_versions(versions(), theirs, f"the Dask worker {address}")
-    has_numba = all("numba" in theirs for theirs in found.values())
+    has_numba = all("numba" in theirs for theirs in by_worker.values())
     if engine == "numba" and not has_numba:
         raise InputError("--engine numba needs jhmc's `fast` extra on every Dask worker")
     return has_numba
 
 
-def _probe() -> Callable[[], dict[str, str]]:
+def _versions_there() -> Callable[[], dict[str, str]]:
     # Nested, so that it is sent by value and can report a worker that lacks jhmc.
-    def probe() -> dict[str, str]:
+    def versions_there() -> dict[str, str]:
         try:
             from jhmc.store.environment import versions
         except ImportError:
             return {}
         return versions()
 
-    return probe
+    return versions_there
 
 
 def _same_versions(ours: dict[str, str], theirs: dict[str, str], who: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -12,9 +13,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
+from multiprocessing import active_children
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from jhmc.errors import RESUME, InputError, RunError
+from jhmc.errors import InputError, RunError
+from jhmc.plugins import crashes
+from jhmc.runner.threads import ONE_THREAD
 from jhmc.sampling.walk import Tick
 
 MAX_WORKERS = 1024  # more than a machine has cores, so a larger number is a slip
@@ -35,6 +40,10 @@ log = logging.getLogger(__name__)
 
 class CannotSendError(InputError):
     """A task that cannot be pickled here, or loaded on a worker."""
+
+
+class WorkersDieError(RunError):
+    """On a cluster, which cannot tell what they were running."""
 
 
 @dataclass(frozen=True)
@@ -90,26 +99,31 @@ def local_pool(workers: int, seconds: float, held: float) -> Iterator[Pool]:
             yield threads
 
 
-def send(submit: Callable[[bytes], Future[T]], task: Task[T]) -> Future[T]:
-    """Submit `task` as bytes for `receive`, so that nothing on the way needs its modules."""
-    import cloudpickle
+def sending(submit: Callable[[bytes], Future[Any]]) -> Submit:
+    """Tasks go as bytes for `receive`, so that nothing on the way needs their modules."""
+    from jhmc.plugins.sending import Sender
 
-    try:
-        pickled = cloudpickle.dumps(task)
-    except Exception as error:
-        refused = Future[T]()
-        refused.set_exception(
-            CannotSendError(
-                f"the work cannot be sent to a worker: {error}. Let an estimator open its files, "
-                "locks and connections inside its function, or run without a scheduler"
+    sender = Sender()
+
+    def send(task: Task[T]) -> Future[T]:
+        try:
+            pickled = sender.dumps(task)
+        except Exception as error:
+            refused = Future[T]()
+            refused.set_exception(
+                CannotSendError(
+                    f"the work cannot be sent to a worker: {error}. Let an estimator open its "
+                    "files, locks and connections inside its function, or run without a scheduler"
+                )
             )
-        )
-        return refused
-    return submit(pickled)
+            return refused
+        return submit(pickled)
+
+    return send
 
 
 def receive(pickled: bytes) -> Any:
-    """On a worker, run what `send` sent."""
+    """On a worker, run what `sending` sent."""
     import cloudpickle
 
     try:
@@ -156,19 +170,32 @@ def _processes(workers: int, on_a_thread: Submit) -> Iterator[Pool]:
         say_once("Some work cannot be sent to other processes, and runs more slowly in this one.")
         return on_a_thread(task)
 
-    env = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
-    with _safe_path():
-        executor = ProcessPoolExecutor(
-            workers, initializer=_serve, initargs=(os.getpid(),), env=env
-        )
-        executor.submit(int)  # the first task starts every process
-    try:
-        submit = partial(send, partial(executor.submit, receive))
-        yield Pool(submit, lambda: workers, fallback=fallback)
-    except BrokenExecutor:
-        raise RunError(f"a worker was killed, perhaps for lack of memory. {RESUME}") from None
-    finally:
-        executor.shutdown(kill_workers=True)
+    env = ONE_THREAD | {"PYTHONSAFEPATH": "1"}
+    with TemporaryDirectory(prefix="jhmc-", ignore_cleanup_errors=True) as notes:
+        others = active_children()
+        with _safe_path():
+            executor = ProcessPoolExecutor(
+                workers, initializer=_serve, initargs=(os.getpid(), notes), env=env
+            )
+            executor.submit(int)  # the first task starts every process
+        processes = [process for process in active_children() if process not in others]
+        try:
+            submit = sending(partial(executor.submit, receive))
+            yield Pool(submit, lambda: workers, fallback=fallback)
+        except BrokenExecutor:
+            executor.shutdown(kill_workers=True)
+            raise _crash(processes, notes) from None
+        finally:
+            executor.shutdown(kill_workers=True)
+
+
+def _crash(processes: list[Any], notes: str) -> RunError:
+    """Once one worker has died, loky kills the others. So any other end is that of the first."""
+    for process in processes:
+        if process.exitcode not in (None, crashes.KILLED):
+            note = crashes.worker_note(notes, process.pid)
+            return crashes.crash("a worker", process.exitcode, note)
+    return crashes.crash("a worker", crashes.KILLED, crashes.IDLE)
 
 
 @contextmanager
@@ -188,10 +215,12 @@ def _safe_path() -> Iterator[None]:
             os.environ["PYTHONSAFEPATH"] = before
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, notes: str) -> None:
     """A worker leaves Ctrl-C to its parent, and dies with it, even after SIGKILL."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     del os.environ["PYTHONSAFEPATH"]  # an estimator may run scripts of its own
+    crashes.keep_notes_in(notes)
+    os.dup2(2, 1)  # what it prints stays out of the results
 
     def watch() -> None:
         import psutil
@@ -200,6 +229,7 @@ def _serve(parent: int) -> None:
             while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
                 time.sleep(_POLL_SECONDS)
         finally:
+            shutil.rmtree(notes, ignore_errors=True)
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -7,9 +7,13 @@ from typing import Any
 
 from jhmc.config.study import describe
 from jhmc.errors import InputError
+from jhmc.store.identity import REVISION
 from jhmc.store.manifest import FILE, Manifest
 
 ELSEWHERE = "Choose another folder with --out, or replace the run with --overwrite"
+
+_FREE = ("measures", "controls", "precision")  # keys that change no path and no estimate
+_MOST_SHOWN = 6  # changes in a message
 
 Change = tuple[str | None, str]  # the method that it concerns, if only one; and what it is
 
@@ -24,49 +28,69 @@ def remedy(methods: Collection[str | None]) -> str:
 
 def check_continues(old: Manifest, new: Manifest, redo: Collection[str], folder: Path) -> None:
     """The methods in `redo` may differ in any way, or be gone."""
-    shared = [key for key in old.cells[0].values if key in new.cells[0].values]
-    shared = [key for key in shared if not any(key.startswith(f"methods.{m}.") for m in redo)]
+    free = (*_FREE, *(f"methods.{method}." for method in redo))
+    shared = [k for k in old.cells[0].values if k in new.cells[0].values and not k.startswith(free)]
     heirs: dict[tuple[Any, ...], list[int]] = {}
     for index, cell in enumerate(new.cells):
         heirs.setdefault(tuple(cell.values[key] for key in shared), []).append(index)
+    changes: dict[Change, None] = {}
     for index, cell in enumerate(old.cells):
         values = {key: cell.values[key] for key in shared}
         lost: list[Change] = [(None, f"the sweep no longer has {describe(values)}")]
-        candidates = heirs.get(tuple(values.values()), [])
-        found = (
+        by_heir = (
             [change for change in _changes(old, index, new, heir) if change[0] not in redo]
-            for heir in candidates
+            for heir in heirs.get(tuple(values.values()), [])
         )
-        if changes := min(found, key=len, default=lost):
-            methods, texts = zip(*changes, strict=True)
-            raise InputError(
-                f"{folder / FILE} is of another config: {'; '.join(texts[:6])}. "
-                f"A run can only gain paths, methods and sweep values. {remedy(methods)}"
-            )
+        changes |= dict.fromkeys(min(by_heir, key=len, default=lost))
+    if changes:
+        methods, texts = zip(*changes, strict=True)
+        shown = "; ".join(list(dict.fromkeys(texts))[:_MOST_SHOWN])
+        raise InputError(
+            f"{folder / FILE} is of another config: {shown}. "
+            f"A run can only gain paths, methods and sweep values. {remedy(methods)}"
+        )
 
 
 def _changes(old: Manifest, i: int, new: Manifest, j: int) -> Iterator[Change]:
-    before, after = old.cells[i].setting.plain(), new.cells[j].setting.plain()
-    after["paths"] = min(before["paths"], after["paths"])
-    for config in (before, after):
-        config.pop("measures", None)
-    then, now = before.pop("methods"), after.pop("methods")
+    """From the stored cell `i` to the new cell `j`."""
+    was, now = old.cells[i].setting, new.cells[j].setting
+    before, after = was.plain(), now.plain()
+    methods_before, methods_after = before.pop("methods"), after.pop("methods")
+    for config in (before, after, *methods_before.values(), *methods_after.values()):
+        for key in (*_FREE, "paths"):
+            config.pop(key, None)
     yield from ((None, text) for text in _differences(before, after, ""))
-    for name, method in then.items():
-        if name not in now:
+    for name, method in methods_before.items():
+        if name not in methods_after:
             yield name, f"methods.{name} is gone"
             continue
-        texts = list(_differences(method, now[name], f"methods.{name}."))
+        if now.most_paths(name) < was.most_paths(name):
+            change = f"paths was {was.most_paths(name)} and is now {now.most_paths(name)}"
+            is_own = was.methods[name].paths or now.methods[name].paths
+            yield (name, f"methods.{name}.{change}") if is_own else (None, change)
+        texts = list(_differences(method, methods_after[name], f"methods.{name}."))
+        stored, current = old.about[old.jobs[i][name]], new.about[new.jobs[j][name]]
+        if not texts and before == after:
+            law = after.get("jumps", {}).get("law")
+            subjects = {
+                "estimator": f"the estimator {current.estimator}, in method {name}",
+                "observer": f"the observer {method['observe']}, in method {name}",
+                "law": f"the jump law {law}, in method {name}",
+            }
+            texts += _changes_of_code(stored.sources, current.sources, subjects)
         yield from ((name, text) for text in texts)
-        stored, given = old.about[old.jobs[i][name]], new.about[new.jobs[j][name]]
-        for role, source in given.sources.items() if not texts else ():
-            if stored.sources.get(role, source) != source:
-                code = (
-                    f"jump law {after['jumps']['law']}"
-                    if role == "law_source"
-                    else f"estimator {given.estimator}"
-                )
-                yield name, f"the source of the {code}, in method {name}, has changed"
+
+
+def _changes_of_code(
+    stored: dict[str, str], current: dict[str, str], subjects: dict[str, str]
+) -> Iterator[str]:
+    if stored.get(REVISION) != current.get(REVISION):
+        yield f"{subjects['estimator']}, gives other numbers in this version of jhmc"
+    for role, subject in subjects.items():
+        if f"{role}_source" in stored:  # of bytecode, and blind to most data
+            yield f"{subject}, was stored by jhmc 0.2.0, whose hash cannot show it to be unchanged"
+        elif stored.get(f"{role}_code") != current.get(f"{role}_code"):
+            yield f"the source of {subject}, has changed, or something that it uses"
 
 
 def _differences(before: dict[str, Any], after: dict[str, Any], prefix: str) -> Iterator[str]:
@@ -76,6 +100,6 @@ def _differences(before: dict[str, Any], after: dict[str, Any], prefix: str) -> 
         elif isinstance(before[key], dict) and isinstance(after[key], dict):
             yield from _differences(before[key], after[key], f"{prefix}{key}.")
         elif before[key] != after[key] or (
-            prefix.endswith(".options.") and repr(before[key]) != repr(after[key])
+            "options." in prefix and repr(before[key]) != repr(after[key])
         ):
             yield f"{prefix}{key} was {before[key]} and is now {after[key]}"

@@ -5,7 +5,6 @@ import math
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,10 @@ import pytest
 from distributed import LocalCluster
 
 import jhmc
-from jhmc.estimators import registry
-from jhmc.model.jumps import LAWS
-from jhmc.sampling import observers
-from jhmc.store.identity import source_hash
-from tests.support import ENVIRONMENT, MARKET, assert_same_export, config, exported, start
+from jhmc.runner import draw
+from tests.plugins.support import WEEKLY, nothing_loaded, study  # noqa: F401
+from tests.support import ENVIRONMENT, assert_same_export, exported, start
 
-WEEKLY = {"observe": "data", "every": "1/52"}
 PLUGIN = """
 import numpy as np
 import jhmc
@@ -39,18 +35,7 @@ def least_squares(x, known, skip=0):
 MINE = WEEKLY | {"estimator": "least_squares", "options": {"skip": 4}}
 
 
-@pytest.fixture(autouse=True)
-def _nothing_loaded(monkeypatch):
-    monkeypatch.setattr(registry, "_USERS", {})
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    laws = dict(LAWS)
-    yield
-    LAWS.clear()
-    LAWS.update(laws)
-
-
-def study(paths=100, horizons=5, **more):
-    return config(MARKET, horizons, paths, **more)
+pytestmark = pytest.mark.usefixtures("nothing_loaded")
 
 
 def run_of(function, method=WEEKLY, out="run", **more):
@@ -123,8 +108,8 @@ def test_options_are_typed_checked_and_swept():
 
 
 def test_five_estimators_share_one_draw_and_cannot_change_it(monkeypatch):
-    drawn, observe = [], observers.observe
-    monkeypatch.setattr(observers, "observe", lambda *a: drawn.extend(a[3]) or observe(*a))
+    drawn, record = [], draw.record
+    monkeypatch.setattr(draw, "record", lambda *a, **k: drawn.extend(a[1]) or record(*a, **k))
 
     def vandal(x, known, k):
         total = x.log_price.sum()
@@ -251,25 +236,18 @@ def test_changed_source_is_refused_by_name_and_one_method_can_be_redone(jhmc_cli
 
 
 def test_a_change_that_no_hash_sees_is_found_by_redrawing_but_a_timing_is_no_change():
-    settings, rng = {"scale": 1}, np.random.default_rng(1)
-
     def scaled(x, known):
-        return {"theta": settings["scale"] * x.variance.mean(), "seconds": rng.random()}
+        began = time.perf_counter()
+        theta = float(Path("scale.txt").read_text()) * x.variance.mean()
+        return {"theta": theta, "seconds": time.perf_counter() - began}
 
     method = WEEKLY | {"estimator": scaled}
+    Path("scale.txt").write_text("1")
     jhmc.simulate(study(10, m=method), "run")
     jhmc.simulate(study(20, m=method), "run")
-    settings["scale"] = 2
+    Path("scale.txt").write_text("2")
     with pytest.raises(jhmc.InputError, match="method m no longer gives its stored numbers"):
         jhmc.simulate(study(20, m=method), "run")
-
-
-def test_the_hash_follows_closures_and_partials():
-    def make(k):
-        return lambda x, known, j=0: {"a": k + j}
-
-    functions = [make(1), make(2), make(np.mean), make(np.median), partial(make(1), j=1)]
-    assert len({source_hash(f) for f in [*functions, make(1)]}) == len(functions)
 
 
 def test_a_config_cannot_load_code_and_says_what_can(jhmc_cli):

@@ -58,7 +58,7 @@ def test_processes_run_a_users_code_and_threads_what_cannot_travel(caplog):
 
 def test_a_killed_worker_is_a_clear_error():
     with pytest.raises(RunError, match="a worker was killed"), local_pool(2, 10, 10) as pool:
-        list(pool.run([lambda tick: os._exit(9)]))
+        list(pool.run([lambda tick: os.kill(os.getpid(), 9)]))
 
 
 @pytest.mark.parametrize(("granted", "used"), [("1", 1), ("4", 4), ("64", 8), ("0", 8), ("x", 8)])

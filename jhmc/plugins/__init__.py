@@ -1,0 +1,1 @@
+"""Users' code: what it can reach, and how it is called and sent. It knows nothing of the model."""
