@@ -42,7 +42,7 @@ _FLAG = re.compile(
     r"|`?(?P<flag>--[a-z]+(?:-[a-z]+)*)(?: (?P<value>[A-Z]+(?:=[A-Z]+)?)\b)?`?(?![\w=/-]|\.\w))"
 )
 
-_on_command_line = True  # until the command line says so itself
+_on_command_line = False
 
 
 class _Stop(Exception):

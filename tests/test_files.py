@@ -30,7 +30,7 @@ def listing():
 def test_a_foreign_file_needs_overwrite():
     file = users("a.csv")
     for attempt in (lambda: check_output(file), lambda: write_text(file, "new")):
-        with pytest.raises(InputError, match=r"a\.csv.*--overwrite"):
+        with pytest.raises(InputError, match=r"a\.csv.*overwrite=True"):
             attempt()
     assert (listing(), file.read_text()) == (["a.csv"], "mine")
     assert write_text(file, "new", overwrite=True).read_text() == "new"
@@ -176,7 +176,7 @@ def test_a_users_files_in_a_run_neither_go_nor_block_it(caplog):
 @pytest.mark.parametrize("name", ["prices.csv", "mine.png"])
 def test_paths_are_written_under_the_rule(name):
     paths = jhmc.sample_paths(config())
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         jhmc.write_paths(paths, users(name))
     assert Path(name).read_text() == "mine"
     jhmc.write_paths(paths, name, overwrite=True)

@@ -10,7 +10,9 @@ import typer
 
 from jhmc import __version__
 from jhmc.cli import estimate, reports, runs, terminal
-from jhmc.errors import InputError, RunError
+from jhmc.errors import InputError, RunError, command_line
+from jhmc.plugins.crashes import supervise
+from jhmc.runner.threads import ONE_THREAD
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -45,7 +47,8 @@ def _options(
 
 def _tune_process() -> None:
     # jhmc's matrices are tiny, and idle BLAS threads would spin on the workers' cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, value in ONE_THREAD.items():
+        os.environ.setdefault(name, value)
     # Scanning the libraries' objects for garbage, on import and on exit, costs a fifth of a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -55,8 +58,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 1 if a check or run failed, 2 on bad input, 130 if interrupted."""
     if arguments is None:
         _tune_process()
-    with terminal.attached():
+    with terminal.attached(), command_line():
         try:
+            if arguments is None and any(word.startswith("--plugin") for word in sys.argv):
+                supervise()
             app(arguments, prog_name="jhmc")
         except (InputError, RunError) as error:
             if error.__cause__:  # jhmc gives a cause only where it is in a user's own code

@@ -217,7 +217,3 @@ def load_plugin(file: Any) -> Any:
     from jhmc.estimators.loading import load_plugin
 
     return load_plugin(file)
-
-
-def send_by_value(thing: Any) -> None:
-    """Goes once simulate.py has moved to `users_code.in_use`."""

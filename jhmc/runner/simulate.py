@@ -11,15 +11,14 @@ from typing import Any
 from jhmc.analysis.run import Run
 from jhmc.config.load import Config, Overrides
 from jhmc.errors import RESUME, InputError, RunError
-from jhmc.estimators.registry import send_by_value
 from jhmc.runner import plan
 from jhmc.runner.plan import Work
 from jhmc.runner.prepare import Prepared, locate, prepare
 from jhmc.runner.probe import check_same_numbers
+from jhmc.runner.users_code import in_use
 from jhmc.runner.workers import Pool, local_pool, worker_count
 from jhmc.runner.writer import Progress, Writer
 from jhmc.store.folder import remove_unfinished, stored_manifest
-from jhmc.store.identity import users_code
 from jhmc.store.lock import locked
 from jhmc.store.manifest import content, write_manifest
 
@@ -90,9 +89,7 @@ def simulate(
             stored_manifest(folder, overwrite=True)
             stack.enter_context(locked(folder))
         prepared = prepare(study, folder, overwrite, redo)
-        for job in prepared.jobs.values():
-            for code in users_code(job).values():
-                send_by_value(code)
+        stack.enter_context(in_use(prepared))
         crew = _Crew(stack, workers, engine, scheduler if prepared.works else None)
         prepared = replace(prepared, works=crew.start(prepared.works))
         check_same_numbers(prepared, crew.pool, folder)

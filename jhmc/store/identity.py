@@ -54,6 +54,3 @@ class SourceHashes:
         if job.estimator.revision:
             sources[REVISION] = str(job.estimator.revision)
         return sources
-
-
-users_code = SourceHashes().users_code  # goes once simulate.py has moved to `users_code.in_use`

@@ -64,8 +64,8 @@ def _changes(old: Manifest, i: int, new: Manifest, j: int) -> Iterator[Change]:
         if name not in methods_after:
             yield name, f"methods.{name} is gone"
             continue
-        if now.most_paths(name) < was.most_paths(name):
-            change = f"paths was {was.most_paths(name)} and is now {now.most_paths(name)}"
+        if now.most_paths(name) < old.cells[i].paths(name):
+            change = f"paths was {old.cells[i].paths(name)} and is now {now.most_paths(name)}"
             is_own = was.methods[name].paths or now.methods[name].paths
             yield (name, f"methods.{name}.{change}") if is_own else (None, change)
         texts = list(_differences(method, methods_after[name], f"methods.{name}."))

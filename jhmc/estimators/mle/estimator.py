@@ -49,6 +49,7 @@ MLE = Estimator(
     events=_events,
     caveats=lambda setup: [_ASYMPTOTIC],
     recomputed=True,
+    values_alone=lambda x, known: mle(x, known)._asdict(),
     seconds=lambda rows: 3e-8,
     holds_gil=False,
 )
