@@ -10,8 +10,7 @@ from dataclasses import replace
 
 from jhmc.config.method import Method
 from jhmc.config.study import Cell, Study
-
-advice = str
+from jhmc.text import advice
 
 log = logging.getLogger(__name__)
 

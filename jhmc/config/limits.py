@@ -1,6 +1,7 @@
 """Refusing a job that cannot be run, or whose numbers would mean nothing."""
 
 from jhmc.config.job import Job
+from jhmc.config.method import Method
 from jhmc.config.steps import MAX_OBSERVATIONS
 from jhmc.config.yaml_file import Key
 from jhmc.errors import InputError
@@ -42,22 +43,14 @@ def check_job(job: Job, jumps: JumpLaw | None, name: str) -> None:
             "that rounding would decide the estimates. Raise it",
         )
     try:
-        steps = job.sampler.steps
+        _ = job.sampler.steps  # the grid-free sampler refuses a model that is beyond its reach
     except InputError as error:
         raise KeyProblem(here, str(error)) from None
     if isinstance(job.sampler, OnGrid):
         check_grid(job.sampler.grid, job.horizons, method.every, here)
     if method.every:
         _check_fit((*here, "every"), method.every, "T", job.horizons[0], estimator.least_steps)
-    if method.every and method.noise_every:
-        key = (*here, "noise_every")
-        _check_fit(key, method.noise_every, "every", method.every, least=1)
-        if job.horizons[-1] / method.noise_every > MAX_OBSERVATIONS + 0.5:
-            many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
-            raise KeyProblem(key, f"{many}. Take a longer time")
-    if not method.every and method.noise and steps > MAX_OBSERVATIONS:
-        many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
-        raise KeyProblem((*here, "dt"), f"{many}. Take a longer step")
+    check_noise(method, job.horizons[-1], here)
     try:
         for T in job.horizons:
             estimator.check(method.setup(job.model, jumps, T))
@@ -86,6 +79,15 @@ def check_grid(grid: Grid, horizons: tuple[float, ...], every: float | None, her
             f"gives {n:.3g} jumps a step; the limit is {MAX_JUMPS_PER_STEP}. "
             "Take a shorter dt, a lower intensity or a higher cutoff",
         )
+
+
+def check_noise(method: Method, T: float, here: Key) -> None:
+    if method.every and method.noise_every:
+        _check_fit((*here, "noise_every"), method.noise_every, "every", method.every, least=1)
+    key = "noise_every" if method.noise_every else "every" if method.every else "dt"
+    if method.noise and round(T / getattr(method, key)) > MAX_OBSERVATIONS:
+        many = f"gives over {MAX_OBSERVATIONS:.0e} noisy prices a path"
+        raise KeyProblem((*here, key), f"{many}. Take a longer step")
 
 
 def _check_fit(key: Key, step: float, name: str, span: float, least: int) -> None:

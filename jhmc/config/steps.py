@@ -7,6 +7,7 @@ plot needs.
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 from jhmc.config.method import Method
 from jhmc.model.parameters import Model
@@ -61,15 +62,16 @@ def _with_dt(methods: Mapping[str, Method], model: Model, T: float) -> dict[str,
 
 
 def _steps(scheme: str, model: Model, T: float, spacings: list[float]) -> dict[float, float]:
-    """By spacing. From the shortest up, each joins the first grid that can take it."""
+    """By spacing. From the shortest up, each joins the grid that it makes least finer, if any."""
+    step = partial(_common_step, scheme, model, T)
     grids: list[list[float]] = []
     for every in spacings:
-        grid = next((g for g in grids if _can_share(scheme, model, T, [*g, every])), None)
-        if grid is None:
-            grids.append([every])
+        able = [grid for grid in grids if _can_share(scheme, model, T, [*grid, every])]
+        if able:
+            min(able, key=lambda grid: step(grid) / step([*grid, every])).append(every)
         else:
-            grid.append(every)
-    return {every: _common_step(scheme, model, T, grid) for grid in grids for every in grid}
+            grids.append([every])
+    return {every: step(grid) for grid in grids for every in grid}
 
 
 def _can_share(scheme: str, model: Model, T: float, spacings: list[float]) -> bool:

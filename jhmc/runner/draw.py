@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Draw:
     guess: float = 0.0
 
     def __call__(self, tick: Tick) -> Drawn:
+        _reuse_freed_memory()
         began = time.perf_counter()
         outcomes, controls = self._draw(tick)
         seconds = time.perf_counter() - began
@@ -52,6 +54,15 @@ class Draw:
                         tick()
                         own.add(h, paths, view)
         return outcomes, controls
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc keeps freed memory in proportion to the largest block that it has freed, up to 32 MB.
+
+    Otherwise each chunk's arrays are fresh pages, which cost a grid-free path a sixth of its time.
+    """
+    np.empty(31_000_000, np.uint8)
 
 
 def _controls_chunk(key: str, controls: Controls, seconds: float) -> Chunk:

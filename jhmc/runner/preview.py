@@ -131,11 +131,3 @@ def _paths(cell: Cell, method: str, size: Size) -> str:
     if size.paths == cell.setting.most_paths(method):
         return f"all its {size.paths:,} paths, and may fall short of the target"
     return f"about {size.paths:,} paths"
-
-
-def __getattr__(name: str) -> Any:
-    if name == "dry_run":
-        from jhmc.runner.dry_run import dry_run
-
-        return dry_run
-    raise AttributeError(name)

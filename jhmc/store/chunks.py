@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 
 from jhmc.files import atomically
 from jhmc.model.parameters import PARAMETERS
@@ -42,9 +43,7 @@ class Chunk(NamedTuple):
         arrays = dict(shared)
         for h, columns in enumerate(horizons):
             arrays |= {f"{name}.{h}": values for name, values in columns.items()}
-        buffer = io.BytesIO()
-        np.savez(buffer, **arrays)
-        content = buffer.getvalue()
+        content = _as_npz(arrays)
         checksum = hashlib.sha256(content).hexdigest()[:16]
         return cls(job, paths, f"{paths.start:010}-{paths.stop:010}-{checksum}.npz", content)
 
@@ -53,6 +52,18 @@ class Chunk(NamedTuple):
         with atomically(file) as temporary:
             temporary.write_bytes(self.content)
         return ChunkFile(file, self.paths)
+
+
+def _as_npz(arrays: Mapping[str, Any]) -> bytes:
+    """What np.savez writes, with one copy less of each array."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, values in arrays.items():
+            array = np.asarray(values, order="C")
+            with archive.open(f"{name}.npy", "w") as member:
+                npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+                member.write(array.data)
+    return buffer.getvalue()
 
 
 class Contents(NamedTuple):
@@ -88,7 +99,7 @@ class ChunkFile:
         with self.file.open("rb") as file:
             file.seek(self.members[key] + _ZIP_HEADER - 4)
             file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)  # its name and extras
-            return np.lib.format.read_array(file, allow_pickle=False)
+            return npy.read_array(file, allow_pickle=False)
 
     @cached_property
     def members(self) -> dict[str, int]:

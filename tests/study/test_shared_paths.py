@@ -91,6 +91,7 @@ def test_a_common_step_fits_each_spacing_and_is_no_coarser_than_its_own(counts, 
 def test_spacings_that_would_need_a_huge_grid_keep_their_own():
     methods = methods_of(config(MARKET, 1, **rows(trading="1/252", calendar="1/365", month="1/12")))
     assert not methods["trading"].shares_paths_with(methods["calendar"])
+    assert methods["trading"].shares_paths_with(methods["month"])
     assert methods["calendar"].dt == methods_of(config(MARKET, 1, **rows(m="1/365")))["m"].dt
 
 
