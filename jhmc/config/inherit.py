@@ -7,10 +7,11 @@ that is added would move the stored ones to other paths, if they did not keep wh
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from shlex import quote
 
 from jhmc.config.method import Method
 from jhmc.config.study import Cell, Study
-from jhmc.text import advice
+from jhmc.errors import advice
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def with_stored_steps(study: Study, stored: Sequence[Cell], redo: Collection[str
             cell = replace(cell, setting=setting)
         cells.append(cell)
     if kept:
-        flags = " ".join(f"--redo {name}" for name in kept)
+        flags = " ".join(f"--redo {quote(name)}" for name in kept)
         log.warning(
             advice(
                 f"The stored paths of {', '.join(kept)} are kept, with their step. A new run of "

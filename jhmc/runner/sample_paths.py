@@ -12,13 +12,12 @@ from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.method import Method
 from jhmc.config.setting import Setting
 from jhmc.config.steps import MAX_OBSERVATIONS, with_steps
-from jhmc.errors import InputError, unknown
+from jhmc.errors import InputError, advice, unknown
 from jhmc.model.fields import KeyProblem, number
 from jhmc.model.sample_path import SamplePath
 from jhmc.runner import plan
 from jhmc.sampling.observers import OBSERVERS, grid_of
 from jhmc.sampling.paths import observe
-from jhmc.text import advice
 
 MAX_ROWS = MAX_OBSERVATIONS
 _ROWS = 5000  # of a path whose config names no grid
