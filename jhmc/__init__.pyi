@@ -11,8 +11,8 @@ from .estimators.calibrated.inference import calibrated_intervals as calibrated_
 from .estimators.contract import Estimate as Estimate
 from .estimators.contract import Test as Test
 from .estimators.forecast.law import Forecast as Forecast
+from .estimators.loading import load_plugin as load_plugin
 from .estimators.registry import estimator as estimator
-from .estimators.registry import load_plugin as load_plugin
 from .estimators.registry import observer as observer
 from .model.jumps import CompoundPoisson as CompoundPoisson
 from .model.jumps import JumpLaw as JumpLaw
