@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jhmc.estimators.likelihood.calendar.steps import time_of_day
 from jhmc.estimators.likelihood.records import Observations
-from jhmc.estimators.likelihood.steps import time_of_day
 from jhmc.model.statistics import Array
 
 
