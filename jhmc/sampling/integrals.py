@@ -13,12 +13,13 @@ from jhmc.model.parameters import Model
 from jhmc.model.statistics import STATISTICS, Array, ito_i3
 from jhmc.sampling import martingales
 from jhmc.sampling.grid import Grid, Tick
+from jhmc.sampling.jump_slabs import Listener
 from jhmc.sampling.loops import terms
-from jhmc.sampling.loops.martingale_terms import OF_PRICES, OF_Y
+from jhmc.sampling.loops.martingale_terms import OF_PRICES, OF_Y, MartingaleTally
 from jhmc.sampling.martingales import Columns, Pair
 from jhmc.sampling.schemes import SCHEMES
-from jhmc.sampling.streams import Role, stream
-from jhmc.sampling.walk import Walk
+from jhmc.sampling.streams import Role, batches, paths_of, stream
+from jhmc.sampling.walk import BATCH, Walk
 
 
 def from_brownian(
@@ -29,16 +30,16 @@ def from_brownian(
     controls: Columns | None = None,
 ) -> Array:
     """I4 and I5 from W and B, by (3.12). The jumps drop out."""
-    walk = Walk(grid, blocks, terms.BROWNIAN, tick, controls=None if controls is None else OF_Y)
-    out, control_sums = _sums(walk, horizons)
+    tally = None if controls is None else OF_Y
+    out, control_sums, Y_0 = _sums(grid, horizons, blocks, terms.BROWNIAN, tick, tally)
     out[:, 4:] *= grid.dt**0.5
     if not SCHEMES[grid.scheme].has_dw:
-        _infer_w(out, grid.model, walk.Y_0, horizons)
+        _infer_w(out, grid.model, Y_0, horizons)
     B = _add_b(out, grid.model, horizons, grid.seed, blocks)
     if controls is not None:
         (of_w,) = martingales.on_grid(grid, horizons, control_sums)
         controls |= martingales.with_products(of_w, _pair_of_b(out, horizons, B))
-        controls |= martingales.of_start(grid.model, walk.Y_0)
+        controls |= martingales.of_start(grid.model, Y_0)
     return out
 
 
@@ -51,20 +52,34 @@ def from_prices(
 ) -> Array:
     """I4 and I5 from price ratios less ΔL, as for Figure 3. The price itself would underflow."""
     if controls is None:
-        return _sums(Walk(grid, blocks, terms.PRICES, tick), horizons)[0]
-    of_jumps = martingales.JumpControls(grid, horizons, len(blocks) * terms.BLOCK)
-    walk = Walk(grid, blocks, terms.PRICES, tick, controls=OF_PRICES, listeners=[of_jumps.listener])
-    out, control_sums = _sums(walk, horizons)
+        return _sums(grid, horizons, blocks, terms.PRICES, tick)[0]
+    of_jumps = martingales.JumpControls(grid, horizons, paths_of(blocks, terms.BLOCK))
+    out, control_sums, Y_0 = _sums(
+        grid, horizons, blocks, terms.PRICES, tick, OF_PRICES, [of_jumps.listener]
+    )
     controls |= martingales.with_products(*martingales.on_grid(grid, horizons, control_sums))
-    controls |= martingales.of_start(grid.model, walk.Y_0) | of_jumps.columns()
+    controls |= martingales.of_start(grid.model, Y_0) | of_jumps.columns()
     return out
 
 
-def _sums(walk: Walk, horizons: Sequence[float]) -> tuple[Array, Array]:
-    """Y_T, I1, I2, the sum form of I3 and the tally's last two sums; and those for the controls."""
-    values = walk.at_horizons(horizons)
-    values[:, 1:3] *= walk.grid.dt
-    return values[:, : len(STATISTICS)], values[:, len(STATISTICS) :]
+def _sums(
+    grid: Grid,
+    horizons: Sequence[float],
+    blocks: range,
+    tally: terms.Tally,
+    tick: Tick,
+    controls: MartingaleTally | None = None,
+    listeners: Sequence[Listener] = (),
+) -> tuple[Array, Array, Array]:
+    """Y_T, I1, I2, the sum form of I3 and two more sums; then the controls' sums; then Y_0."""
+    pieces, starts = [], []
+    for some, _ in batches(paths_of(blocks, terms.BLOCK), terms.BLOCK, BATCH[grid.engine]):
+        walk = Walk(grid, some, tally, tick, controls=controls, listeners=listeners)
+        starts.append(walk.values[0].copy())
+        pieces.append(walk.at_horizons(horizons))
+    values = np.concatenate(pieces, axis=-1)
+    values[:, 1:3] *= grid.dt
+    return values[:, : len(STATISTICS)], values[:, len(STATISTICS) :], np.concatenate(starts)
 
 
 def from_gridfree(

@@ -20,7 +20,7 @@ class Arrivals(NamedTuple):
     """Some jumps of one block of paths in one slab."""
 
     first_step: int  # of the slab
-    first_path: int  # of the block, within the batch
+    first_path: int  # of the block
     cells: Any  # each jump's step in the slab times BLOCK, plus its path in the block
     drawn: Array  # the sizes as the law gave them
     sizes: Array  # J, which includes slope·ξ
@@ -69,7 +69,8 @@ def slabs(
         for arrivals in all_arrivals:
             cells, sizes = arrivals.cells, arrivals.sizes
             if len(blocks) > 1:
-                cells = cells + cells // BLOCK * (paths - BLOCK) + arrivals.first_path
+                column = arrivals.first_path - blocks.start * BLOCK
+                cells = cells + cells // BLOCK * (paths - BLOCK) + column
             for which, layer in enumerate(flat[:layers]):
                 np.add.at(layer, cells, np.expm1(sizes) if which == 1 else sizes)
             if arrivals.leaps:
@@ -92,7 +93,7 @@ def _arrivals(grid: Grid, blocks: range, tick: Tick) -> Iterator[Iterator[Arriva
     streams = [[stream(grid.seed, role, block) for role in roles] for block in blocks]
 
     def of_slab(first_step: int) -> Iterator[Arrivals]:
-        for index, rngs in enumerate(streams):
+        for block, rngs in zip(blocks, streams, strict=True):
             for _ in range(parts):
                 tick()
                 sizes = drawn = np.asarray(law.draw(rngs[0], duration / parts))
@@ -102,6 +103,6 @@ def _arrivals(grid: Grid, blocks: range, tick: Tick) -> Iterator[Iterator[Arriva
                 if of_variance:
                     rises = leaps(rngs[1], grid.model, of_variance.mean, grid.dt, drawn.size)
                     sizes = drawn + of_variance.slope * rises.size
-                yield Arrivals(first_step, index * BLOCK, cells, drawn, sizes, rises)
+                yield Arrivals(first_step, block * BLOCK, cells, drawn, sizes, rises)
 
     return map(of_slab, count(step=SLAB))

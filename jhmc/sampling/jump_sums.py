@@ -39,16 +39,18 @@ def leap_area(jumps: Arrivals) -> Array | float:
 
 
 class ByHorizon:
-    """For each of some functions of a jump, its sum over each path up to each of the last steps."""
+    """Some functions of a jump, summed up to the steps `ends`, for `paths` in whole blocks."""
 
-    def __init__(self, terms: Sequence[OfEachJump], ends: Sequence[int], paths: int) -> None:
-        self._terms, self._ends = terms, np.array(ends)
-        self._sums = np.zeros((len(terms), len(ends) + 1, paths))  # a slab may pass the last end
+    def __init__(self, terms: Sequence[OfEachJump], ends: Sequence[int], paths: range) -> None:
+        self._terms, self._ends, self._paths = terms, np.array(ends), paths
+        # There is one stretch more, since a slab may pass the last end.
+        self._sums = np.zeros((len(terms), len(ends) + 1, len(paths)))
 
     def __call__(self, jumps: Arrivals) -> None:
         # A table by step is much quicker than a search and a remainder for each jump.
         stretches = self._ends.searchsorted(jumps.first_step + _STEPS, "right")
-        shifts = stretches * self._sums.shape[2] + (jumps.first_path - _STEPS * BLOCK)
+        column = jumps.first_path - self._paths.start
+        shifts = stretches * len(self._paths) + (column - _STEPS * BLOCK)
         cells = jumps.cells + shifts.take(jumps.cells // BLOCK)
         for sums, term in zip(self._sums, self._terms, strict=True):
             np.add.at(sums.reshape(-1), cells, term(jumps))
@@ -60,11 +62,11 @@ class ByHorizon:
 
 
 class ByRow:
-    """A function of a jump, summed between one row and the next, for the `wanted` paths."""
+    """A function of a jump, summed between one row and the next, for `paths`."""
 
-    def __init__(self, term: OfEachJump, wanted: slice, steps: int, every: int) -> None:
-        self._term, self._first, self._every = term, wanted.start, every
-        self.sums = np.zeros((wanted.stop - wanted.start, steps // every))
+    def __init__(self, term: OfEachJump, paths: range, steps: int, every: int) -> None:
+        self._term, self._first, self._every = term, paths.start, every
+        self.sums = np.zeros((len(paths), steps // every))
 
     def __call__(self, jumps: Arrivals) -> None:
         steps, paths = np.divmod(jumps.cells, BLOCK)

@@ -123,7 +123,7 @@ def of_rows(
 class JumpControls:
     """Sums over the jumps, less their means: those that the law knows exactly."""
 
-    def __init__(self, grid: Grid, horizons: Sequence[float], paths: int) -> None:
+    def __init__(self, grid: Grid, horizons: Sequence[float], paths: range) -> None:
         self._terms, self._T = jump_terms(grid), np.array(horizons)[:, None]
         functions = [function for function, _ in self._terms.values()]
         self.listener = jump_sums.ByHorizon(functions, [grid.steps(T) for T in horizons], paths)

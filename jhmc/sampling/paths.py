@@ -14,7 +14,7 @@ from jhmc.sampling.jump_slabs import Listener
 from jhmc.sampling.loops import terms
 from jhmc.sampling.loops.martingale_terms import OF_ROWS
 from jhmc.sampling.martingales import Columns
-from jhmc.sampling.streams import batches
+from jhmc.sampling.streams import batches, paths_of
 from jhmc.sampling.walk import BATCH, Walk
 
 SERIES = ("Y", "log_S", "L", "J")
@@ -106,19 +106,19 @@ def _batch(
     Y_0: Array | None,
     controls_for: Sequence[float],
 ) -> Batch:
-    covered = range(blocks.start * terms.BLOCK, blocks.stop * terms.BLOCK)
+    covered = paths_of(blocks, terms.BLOCK)
     paths, ends, stride = covered[wanted], [grid.steps(T) for T in horizons], grid.steps(every)
 
     of_each_jump = [jump_sums.one, jump_sums.leap_area] if grid.variance_jumps else [jump_sums.one]
-    totals = jump_sums.ByHorizon(of_each_jump, ends, len(covered))
+    totals = jump_sums.ByHorizon(of_each_jump, ends, covered)
     within_steps = {
-        name: jump_sums.ByRow(term, wanted, ends[-1], stride)
+        name: jump_sums.ByRow(term, paths, ends[-1], stride)
         for name, term in _WITHIN_STEPS.items()
         if name in series
     }
     listeners: list[Listener] = [totals, *within_steps.values()]
     if controls_for:
-        of_jumps = martingales.JumpControls(grid, horizons, len(covered))
+        of_jumps = martingales.JumpControls(grid, horizons, covered)
         listeners.append(of_jumps.listener)
 
     tally = terms.WHOLE_PATH if {"L", "J"} & set(series) else terms.LOG_PRICE

@@ -14,7 +14,7 @@ from jhmc.sampling.martingales import Columns
 from jhmc.sampling.observers import KeptPath, Observer, grid_of
 from jhmc.sampling.paths import batches_of_paths, observe
 from jhmc.sampling.samplers import Sampler
-from jhmc.sampling.streams import batches
+from jhmc.sampling.streams import batches, paths_of
 
 Recorded = tuple[range, Any]  # some paths, and what was kept of them for the observers' `views`
 
@@ -42,24 +42,20 @@ def record(
 def _statistics(
     sampler: Sampler, paths: range, observer: Observer, tick: Tick, controls: Sequence[Controls]
 ) -> Iterator[Recorded]:
-    def draw(blocks: range) -> Array:
-        own = range(blocks.start * sampler.block, blocks.stop * sampler.block)
+    for blocks, _ in batches(paths, sampler.block, max(sampler.block, _TOGETHER)):
+        covered = paths_of(blocks, sampler.block)
         columns: Columns | None = {} if controls else None
-        if observer.sees_prices:
-            drawn = integrals.from_prices(grid_of(sampler), sampler.horizons, blocks, tick, columns)
-        else:
-            drawn = sampler.integrals(blocks, tick, columns)
-        if observer.noise:
-            _add_noise(drawn, sampler, own, observer, tick)
-        for collector in controls:
-            collector.add(own, columns or {})
-        return drawn
-
-    for blocks, _ in batches(paths, sampler.block, max(sampler.batch, _TOGETHER)):
-        covered = range(blocks.start * sampler.block, blocks.stop * sampler.block)
         with np.errstate(all="ignore"):  # a failure shows in the path's status
-            drawn = [draw(some) for some, _ in batches(covered, sampler.block, sampler.batch)]
-        yield covered, (np.concatenate(drawn, axis=-1), sampler.starts(blocks))
+            if observer.sees_prices:
+                grid = grid_of(sampler)
+                drawn = integrals.from_prices(grid, sampler.horizons, blocks, tick, columns)
+            else:
+                drawn = sampler.integrals(blocks, tick, columns)
+            if observer.noise:
+                _add_noise(drawn, sampler, covered, observer, tick)
+        for collector in controls:
+            collector.add(covered, columns or {})
+        yield covered, (drawn, sampler.starts(blocks))
 
 
 def _add_noise(

@@ -51,6 +51,10 @@ def starts(model: Model, seed: int, blocks: range, size: int) -> Array | float:
     return np.maximum(np.concatenate(drawn) * (model.theta / F), LEAST_Y)
 
 
+def paths_of(blocks: range, size: int) -> range:
+    return range(blocks.start * size, blocks.stop * size)
+
+
 def batches(paths: range, block: int, most: int) -> Iterator[tuple[range, slice]]:
     """Cover `paths` with whole blocks: each batch's blocks, and which of its paths are wanted.
 

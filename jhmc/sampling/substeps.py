@@ -40,6 +40,5 @@ def _for_the_trapezoid(m: Model, every: float) -> int:
 
 def exact_enough(model: Model, every: float, dt: float) -> bool:
     """Whether rows of `chi2` with that step are as good as those that the default step gives."""
-    steps = round(every / dt)
-    # The default adds a step for safety, which rows that are very close together do not need.
-    return steps >= _for_the_area(model, every) or _steps_needed(model, every) <= steps / 8
+    # The default is never under two steps, but rows that are very close together need only one.
+    return round(every / dt) >= _for_the_area(model, every) or _steps_needed(model, every) <= 1 / 8

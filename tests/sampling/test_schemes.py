@@ -18,7 +18,7 @@ from jhmc.sampling.paths import SERIES, observe
 from jhmc.sampling.returns import BothEnds
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, stream
-from jhmc.sampling.substeps import substeps
+from jhmc.sampling.substeps import exact_enough, substeps
 from tests.support import config, z_score
 
 STABLE = {"index": 1.5, "c_up": 0.01, "c_down": 0.01, "decay_up": 10, "decay_down": 5}
@@ -102,6 +102,24 @@ def test_the_substeps_leave_an_error_that_200_000_paths_cannot_see(
     exact = characteristic(m, T, u)
     error = chi2_characteristic(m, T, 2 * substeps("chi2", m, every), u) - exact
     assert np.max(abs(error) / np.sqrt((1 - abs(exact) ** 2) / 200_000)) < 4.5 / 3
+
+
+@given(powers(0.02, 1e4), powers(0.2, 20), powers(0.01, 2), powers(0.2, 5), st.floats(-0.95, 0.95))
+def test_one_step_a_row_is_as_good_wherever_it_counts_as_exact(F, kappa, theta, start, rho):
+    m = market(F, kappa=kappa, theta=theta, y0=start * theta, rho=rho)
+    every = max(h for h in np.geomspace(1e-10, 1, 200) if exact_enough(m, h, h))
+    u = np.geomspace(0.1, 10, 15) / (theta * 2 * every) ** 0.5
+    exact = characteristic(m, 2 * every, u)
+    error = chi2_characteristic(m, 2 * every, 2, u) - exact
+    assert np.max(abs(error) / np.sqrt((1 - abs(exact) ** 2) / 200_000)) < 4.5 / 3
+
+
+def test_rows_of_minutes_need_no_substeps_and_rows_of_days_do():
+    day, minutes = 1 / 252, 1 / 252 / 78
+    assert exact_enough(market(2), minutes, minutes)
+    assert exact_enough(market(2), day, day / 2)
+    assert not exact_enough(market(2), day, day)
+    assert not exact_enough(market(0.02), minutes, minutes)
 
 
 def test_four_times_the_substeps_move_no_bias_but_one_substep_would():
