@@ -1,113 +1,90 @@
-"""Fit arch's S&P 500, NASDAQ and WTI prices, whole and in every ten calendar years.
+"""Forecast arch's S&P 500, NASDAQ and WTI prices out of sample, beside three of arch's models.
 
 Run: python -m benchmarks.real_prices
 
-For each it shows the five estimates, the most that any of four other starts gains, and what a crowd
-of tiny jumps would gain if it were not penalised. With five more years to follow, it shows the mean
-log density of their returns, each given the past, over that of GARCH(1,1) and of GJR-GARCH with t
-errors. All three keep the window's parameters.
+Each model is fitted to ten calendar years, and keeps those parameters for the next five. It is
+scored by the mean log density of those years' returns, each given the days before it, and by how
+often they fall below its 1% and 5% quantiles.
 """
+
+from collections import defaultdict
 
 import numpy as np
 from arch import arch_model
-from arch.data import nasdaq, sp500, wti
+from scipy.special import ndtr
 
-from jhmc import compiling
-from jhmc.estimators.likelihood.fit import fit
-from jhmc.estimators.likelihood.hidden.first_guess import hidden_space
-from jhmc.estimators.likelihood.hidden.likelihood import FINE, ROUGH, HiddenLikelihood, Periods
-from jhmc.estimators.likelihood.hidden.states import return_scores
-from jhmc.estimators.likelihood.maximum.search import Objective, maximise, refine
-from jhmc.estimators.likelihood.parameters import Space
-from jhmc.estimators.likelihood.records import Observations
-from jhmc.model.parameters import PARAMETERS
+import jhmc
+from benchmarks.slow.series import real_prices
 
-DAY = 1 / 252
-# In the search's coordinates: θ, κ, σ, ρ, μ, and the jumps' intensity, mean and sd.
-CROWD = (0, 0, 0, -1, 0, 4, 0, -1.6)
-OTHER_STARTS = [
-    (0, 0, 0, 0, 0, -2, -1, 0.5),  # a few crashes
-    CROWD,
-    (0.5, 1.5, 1, 0, 0, 0, 1, 0),  # a fast variance
-    (-0.5, -1, -0.5, 0.5, 0, 1, -0.5, -1),  # a slow one, with small jumps
-]
-PEERS = {"GARCH": {}, "GJR-t": {"o": 1, "dist": "t"}}
+OURS = {"jhmc": "price", "jhmc, jumps both": "both"}
+PEERS = {
+    "GARCH(1,1)": {},
+    "GJR-GARCH, t": {"o": 1, "dist": "t"},
+    "EGARCH, skewed t": {"vol": "EGARCH", "o": 1, "dist": "skewt"},
+}
+SHOWN = ("theta", "kappa", "mu", "sigma", "rho", "intensity", "variance_jump_mean")
 
 
-def likelihood(returns, resolution):
-    return HiddenLikelihood(Periods(DAY, returns), compiling.available(), resolution)
+def fit(price, **options):
+    """Without dates, so that every model scores the same returns, those over gaps too."""
+    return jhmc.estimate(price.to_numpy(), dt=1 / 252, **options)
 
 
-def maxima(returns):
-    """The fit's own; the most that another start gains on it; a crowd's, and its gain."""
-    space = hidden_space(Periods(DAY, returns), jumps=True)
-    rough, fine = likelihood(returns, ROUGH), likelihood(returns, FINE)
-
-    def search(space, start):
-        top = maximise(Objective(rough, space), np.array(start, float))
-        return top and refine(top, fine)
-
-    def height(top):
-        if top is None:
-            return np.nan
-        return Objective(fine, top.objective.space).at(top.x, gradient=False).value
-
-    own = search(space, space.start)
-    other = np.nanmax([height(search(space, start)) for start in OTHER_STARTS])
-    crowd = search(Space(space.coordinates), CROWD)
-    return own, other - height(own), crowd, height(crowd) - height(own)
+def our_scores(price, fitted_rows, jumps):
+    """Each later return's log density, and its place in the forecast's law, from 0 to 1."""
+    parameters = fit(price[:fitted_rows], jumps=jumps, intervals=False).parameters
+    states = fit(price, fix=parameters).states
+    return states["log_density"][fitted_rows:], ndtr(states["residual"][fitted_rows:])
 
 
-def out_of_sample(top, returns, n):
-    """Of the returns after the first n."""
-    space, longer = top.objective.space, likelihood(returns, FINE)
-    ours = return_scores(top, longer.periods, longer.smooth(space, top.x))[0][n:].mean()
-    gains = []
-    for options in PEERS.values():
-        fitted = arch_model(100 * returns[:n], **options).fit(disp="off")
-        model = arch_model(100 * returns, **options)
-        fixed = model.fix(fitted.params)
-        shape = fitted.params.to_numpy()[len(fitted.params) - model.distribution.num_params :]
-        each = model.distribution.loglikelihood(
-            shape, fixed.resid, fixed.conditional_volatility**2, True
-        )
-        gains.append(ours - each[n:].mean() - np.log(100))
-    return gains
+def peer_scores(price, fitted_rows, options):
+    percent = 100 * np.diff(np.log(price.to_numpy()))
+    model = arch_model(percent, **options)
+    fitted = model.fit(last_obs=fitted_rows - 1, disp="off")
+    whole, law = model.fix(fitted.params), model.distribution
+    shape = fitted.params.to_numpy()[len(fitted.params) - law.num_params :]
+    errors, sd = whole.resid[fitted_rows - 1 :], whole.conditional_volatility[fitted_rows - 1 :]
+    return law.loglikelihood(shape, errors, sd**2, True) + np.log(100), law.cdf(errors / sd, shape)
 
 
-def main() -> None:
-    files = {
-        "S&P 500": sp500.load()["Adj Close"],
-        "NASDAQ": nasdaq.load()["Adj Close"],
-        "WTI": wti.load()["DCOILWTICO"].dropna(),
-    }
-    print(f"{'':<18}", *(f"{x:>7}" for x in (*PARAMETERS, "starts", "crowd", *PEERS)))
-    given, restarts, gains = [], [], []
-    for name, price in files.items():
-        first, last = price.index[0].year, price.index[-1].year
-        for start, end in [(first, last), *((year, year + 9) for year in range(first, 2010))]:
-            log_price = np.log(price[str(start) : str(end)].to_numpy())
-            estimates = fit(Observations(log_price, None, DAY), states=False).estimates
-            values = [estimates[p].value if p in estimates else np.nan for p in PARAMETERS]
-            top, restart, crowd, crowd_gain = maxima(np.diff(log_price))
-            given.append(np.isfinite(values).all())
-            restarts.append(restart)
-            row = [*values, restart, crowd_gain]
-            returns = np.diff(np.log(price[str(start) : str(end + 5)].to_numpy()))
-            if len(returns) > len(log_price) + 1200:
-                gains.append(out_of_sample(top, returns, len(log_price) - 1))
-                row += gains[-1]
-            print(f"{f'{name} {start}-{end}':<18}", *(f"{x:>7.3f}" for x in row), flush=True)
-            if end == last and start == first and crowd:
-                space = crowd.objective.space
-                pairs = zip(space.coordinates, crowd.x, strict=True)
-                print("  with no such penalty:", *(f"{c.name} {c.value(x):.3g}" for c, x in pairs))
-    print(f"All five are given on {sum(given)} of {len(given)}")
-    print(f"Another start gains {max(restarts):.3f} at most")
-    for peer, gain in zip(PEERS, np.transpose(gains), strict=True):
-        print(f"Beats {peer} on {sum(gain > 0)} of {len(gain)}, by {gain.mean():+.4f} on average")
+def show(head, rows):
+    for row in (head, ["---"] * len(head), *rows):
+        print(f"| {' | '.join(row)} |")
+    print()
+
+
+def whole_series(prices):
+    rows = []
+    for name, price in prices.items():
+        for jumps in OURS.values():
+            result = fit(price, jumps=jumps)
+            estimates = (result.estimates.get(parameter) for parameter in SHOWN)
+            cells = [f"{e.value:.3g} ({e.se:.2g})" if e else "–" for e in estimates]
+            rows.append([name, f"`{jumps}`", *cells, f"{result.log_likelihood:.1f}"])
+    show(["Series", "Jumps", *"θκμσρλm", "Log likelihood"], rows)
+
+
+def out_of_sample(prices):
+    rows = []
+    for name, price in prices.items():
+        scores = defaultdict(list)
+        for start in range(price.index[0].year, 2005):
+            window = price[str(start) : str(start + 14)]
+            fitted_rows = len(window[: str(start + 9)])
+            for model, jumps in OURS.items():
+                scores[model].append(our_scores(window, fitted_rows, jumps))
+            for model, options in PEERS.items():
+                scores[model].append(peer_scores(window, fitted_rows, options))
+        ours = np.array([density.mean() for density, _ in scores["jhmc"]])
+        for model, windows in scores.items():
+            lead = ours - [density.mean() for density, _ in windows]
+            places = np.concatenate([place for _, place in windows])
+            against = [f"{np.sum(lead > 0)} of {len(lead)}", f"{lead.mean():+.4f}"]
+            breaches = [f"{100 * np.mean(places < p):.2f}" for p in (0.01, 0.05)]
+            rows.append([name, model, *(["", ""] if model == "jhmc" else against), *breaches])
+    show(["Series", "Model", "jhmc is ahead in", "By, a day", "Below 1%", "Below 5%"], rows)
 
 
 if __name__ == "__main__":
-    with np.errstate(all="ignore"):
-        main()
+    whole_series(real_prices())
+    out_of_sample(real_prices())

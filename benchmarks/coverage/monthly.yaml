@@ -6,3 +6,4 @@ seed: 1
 measures: [bias, sd, rmse, coverage, no_estimate]
 methods:
   data: {observe: data, every: 1/12}
+  price_only: {observe: price_only, every: 1/12}
