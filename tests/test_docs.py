@@ -1,4 +1,7 @@
-"""Each page's `sh` and `python` blocks run in order, in an empty folder. `bash` blocks do not."""
+"""Each page's `sh` and `python` blocks run in order, in an empty folder. `bash` blocks do not.
+
+A `yaml` or `py` block that opens with a comment such as `# study.yaml` is saved under that name.
+"""
 
 import os
 import re
@@ -19,6 +22,8 @@ from tests.support import ENVIRONMENT, ROOT
 FILES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = {page.relative_to(ROOT).as_posix().removeprefix("docs/"): page for page in FILES}
 TEXT = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+# A seed fixes their numbers. A fit's last digit can depend on the processor.
+SHOW_EXACT_OUTPUT = ["tutorials/reproduce-the-paper.md", "tutorials/study-an-estimator.md"]
 
 
 def blocks(name, languages):
@@ -29,11 +34,19 @@ def blocks(name, languages):
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "sh|python")])
 def test_the_examples_run_without_a_warning(name):
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for _, text in blocks(name, "yaml|py"):
+        if file := re.match(r"# (\w+\.(yaml|py))\n", text):
+            Path(file[1]).write_text(text, encoding="utf-8")
+    printed = ""
     for language, code in blocks(name, "sh|python"):
         command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(command, env=ENVIRONMENT | path, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
         assert "Warning" not in done.stderr
+        printed += done.stdout
+    if name in SHOW_EXACT_OUTPUT:
+        shown = "".join(text for _, text in blocks(name, "text"))
+        assert set(shown.splitlines()) <= set(printed.splitlines())
 
 
 def test_the_example_config_is_valid():
