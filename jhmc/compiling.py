@@ -65,15 +65,15 @@ def _compiled(
 
 
 def _reached(calls: Iterable[Function]) -> set[Function]:
-    found, waiting = set(), list(calls)
+    reached, waiting = set(), list(calls)
     while waiting:
-        if (helper := waiting.pop()) not in found:
-            found.add(helper)
+        if (helper := waiting.pop()) not in reached:
+            reached.add(helper)
             named = (helper.__globals__.get(name) for name in helper.__code__.co_names)
             waiting += [
                 f for f in named if inspect.isfunction(f) and _package(f) == _package(helper)
             ]
-    return found
+    return reached
 
 
 def _package(function: Function) -> str:

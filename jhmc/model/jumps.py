@@ -15,14 +15,26 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from jhmc.errors import InputError, unknown
 from jhmc.model.fields import Block, KeyProblem, Number, Positive
-from jhmc.model.poisson import why_not_poisson
+from jhmc.model.law_checks import why_unusable
 from jhmc.model.statistics import Array
 
 LAWS: dict[str, type["JumpLaw"]] = {}  # by name; each law enters as it is defined
 
 
 class JumpLaw(Block):
-    """L_t = Σ(e^J − 1) + drift·t + a Brownian part, summed over the jumps that `draw` gives."""
+    """A law for the jumps of the price, of any Lévy process. `CompoundPoisson` is simpler.
+
+    The process is L = Σ(exp(J) − 1) + drift·t + a Brownian part, summed over the jumps J of the log
+    price that `draw` gives. A subclass defines `draw` and `rate`. Its fields are the keys of a
+    config's `jumps`, and the default of its field `law` is the name by which a config finds it.
+
+    The jumps must arrive as a Poisson process, with independent sizes, because jhmc draws those of
+    many paths at once and scatters them uniformly over the steps. A law whose numbers of jumps are
+    not Poisson is refused.
+
+    Attributes:
+        law: Its name.
+    """
 
     law: str
 
@@ -39,13 +51,23 @@ class JumpLaw(Block):
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
-        """Every J in a stretch of time, in no particular order."""
+        """Draw every jump in a stretch of time.
+
+        Args:
+            rng: The only source of random numbers that it may use.
+            duration: The length of the stretch, which may be that of many paths together.
+
+        Returns:
+            The jumps J of the log price, in any order. Their number is Poisson, with a mean in
+            proportion to `duration`.
+        """
 
     @abstractmethod
     def rate(self) -> float:
-        """How many jumps `draw` handles in a unit of time, on average."""
+        """About how many jumps `draw` handles in a unit of time. It sizes the work."""
 
     def drift(self) -> float:
+        """The drift of L, such as a compensator of the jumps. By default there is none."""
         return 0.0
 
     def brownian_variance(self) -> float:
@@ -75,7 +97,7 @@ class JumpLaw(Block):
 
     def refusal(self) -> str | None:
         """Why paths cannot be drawn with this law, if they cannot."""
-        return None if type(self).__module__ == __name__ else why_not_poisson(self)
+        return None if type(self).__module__ == __name__ else why_unusable(self)
 
 
 def _built_in(name: str) -> bool:
@@ -90,7 +112,31 @@ def _name_taken(law: type[JumpLaw], name: str) -> str:
 
 
 class CompoundPoisson(JumpLaw):
-    """(1.5): independent sizes at the times of a Poisson process."""
+    """Jumps of independent sizes at the times of a Poisson process: the paper's (1.5).
+
+    For a law of your own, subclass it, name it as the default of `law`, and define `sizes`. If it
+    also defines `moments`, the outputs `jump_mean` and `jump_sd` have their truths.
+
+    Attributes:
+        intensity: The mean number of jumps in a unit of time.
+        variance_mean: Where it is given, each jump also raises the variance by an exponential ξ
+            with this mean.
+        variance_slope: Where it is given, the jump of the log price gains this multiple of ξ.
+
+    Example:
+        >>> class Crashes(jhmc.CompoundPoisson):
+        ...     law: str = "crashes"
+        ...     worst: float
+        ...
+        ...     def sizes(self, rng, n):
+        ...         return rng.uniform(-self.worst, 0, n)
+        >>> jumps = {"law": "crashes", "intensity": 2, "worst": 0.3}
+        >>> model = {"theta": 0.04, "kappa": 4, "mu": 0.08, "sigma": 0.4, "rho": -0.7}
+        >>> study = {"model": model, "jumps": jumps, "horizons": 10, "paths": 1, "seed": 1}
+        >>> (path,) = jhmc.sample_paths(study)
+        >>> bool(path.jump.min() < 0 == path.jump.max())
+        True
+    """
 
     intensity: Annotated[Number, Field(ge=0)]
     variance_mean: Annotated[Number, Field(ge=0, le=1e12)] | None = None
@@ -111,14 +157,23 @@ class CompoundPoisson(JumpLaw):
                 setattr(cls, name, getattr(CompoundPoisson, name))
 
     @abstractmethod
-    def sizes(self, rng: np.random.Generator, n: int) -> Array: ...
+    def sizes(self, rng: np.random.Generator, n: int) -> Array:
+        """Draw the sizes of some jumps.
+
+        Args:
+            rng: The only source of random numbers that it may use.
+            n: How many, which may be 0.
+
+        Returns:
+            That many independent jumps J of the log price.
+        """
 
     def moments(self) -> tuple[float, float]:
-        """The mean and sd of J. Either is NaN or infinite where it is unknown or absent."""
+        """The mean and sd of what `sizes` gives. Either is NaN where it is unknown or absent."""
         return math.nan, math.nan
 
     def mean_ratio(self) -> float:
-        """E e^J, likewise."""
+        """The mean of exp(J). It is NaN or infinite where it is unknown or absent."""
         return math.nan
 
     def has_fourth_moment(self) -> bool:

@@ -29,11 +29,20 @@ def _scale() -> TypeAdapter[float]:
 
 
 class Known(NamedTuple):
-    """What the paper takes as known, and so all that an estimator is told of the model."""
+    """What the paper takes as known, and so all that an estimator is told of the model.
+
+    A method's `assume` replaces σ or ρ here, and leaves the paths as they are.
+
+    Attributes:
+        sigma: The volatility of the variance.
+        rho: The correlation between the moves of the price and of the variance.
+        y0: The variance at time 0. From a stationary start it is the path's own, and so an array
+            where the estimator sees the `Statistics` of many paths.
+    """
 
     sigma: float
     rho: float
-    y0: Any  # a number; from a stationary start, each path's own
+    y0: Any
 
 
 class _ByFellerRatio(BaseModel, defer_build=True):
@@ -43,10 +52,31 @@ class _ByFellerRatio(BaseModel, defer_build=True):
 
 
 class Model(Block):
-    """dY = κ(θ − Y)dt + σ√Y dW and dS/S = μ dt + √Y(ρ dW + √(1−ρ²) dB) + dL.  (1.3)
+    """The parameters of the variance Y and the price S, apart from the jumps L.
 
-    `feller_ratio` (2θκ/σ²) may be given instead of `sigma`. `y0` defaults to θ. With
-    `y0="stationary"`, each path starts from its own draw of Y's gamma law.
+    The model is the paper's (1.3)::
+
+        dY = κ(θ − Y) dt + σ√Y dW
+        dS/S = μ dt + √Y (ρ dW + √(1 − ρ²) dB) + dL
+
+    Give the parameters as keywords. Each may be a number, or arithmetic such as "1 - sqrt(e)".
+    The Feller ratio 2θκ/σ² may be given as `feller_ratio`, in place of `sigma`. A model cannot be
+    changed once it is made.
+
+    Attributes:
+        theta: The long-run mean of the variance.
+        kappa: The speed at which the variance returns to θ.
+        mu: The price's drift between jumps.
+        sigma: The volatility of the variance.
+        rho: The correlation between the moves of the price and of the variance.
+        y0: The variance at time 0, by default θ. With "stationary", each path starts from its own
+            draw of the variance's long-run law.
+        s0: The price at time 0, by default 100.
+
+    Example:
+        >>> model = jhmc.Model(theta=0.04, kappa=4, mu=0.08, feller_ratio=2, rho=-0.7)
+        >>> model.sigma, model.y0, model.critical
+        (0.4, 0.04, False)
     """
 
     other_keys = ("feller_ratio",)
@@ -68,19 +98,20 @@ class Model(Block):
         if "feller_ratio" in data:
             if "sigma" in data:
                 raise KeyProblem("feller_ratio", "give sigma or feller_ratio, not both")
-            given = _ByFellerRatio.model_validate(data)
+            keys = _ByFellerRatio.model_validate(data)
             del data["feller_ratio"]
-            data["sigma"] = math.sqrt(2 * given.theta * given.kappa / given.feller_ratio)
+            data["sigma"] = math.sqrt(2 * keys.theta * keys.kappa / keys.feller_ratio)
         return data
 
     @property
     def feller_ratio(self) -> float:
-        """F = 2θκ/σ². Within 1e-12 of 1 it is 1, since sqrt(2)**2 exceeds 2 in floats."""
+        """F = 2θκ/σ². Within 1e-12 of 1 it is 1, since `sqrt(2)**2` exceeds 2 in floats."""
         F = 2 * self.theta * self.kappa / self.sigma**2
         return 1.0 if abs(F - 1) <= 1e-12 else F
 
     @property
     def stationary(self) -> bool:
+        """Whether each path starts from its own draw of the variance's long-run law."""
         return self.y0 == "stationary"
 
     @property

@@ -16,19 +16,40 @@ STATISTICS = ("Y_T", "I1", "I2", "I3", "I4", "I5")
 
 @dataclass(frozen=True)
 class Statistics:
-    """Section 6's integrals over [0, T], with one entry for each path."""
+    """The integrals over [0, T] that the MLE needs of a path, from Section 6 of the paper.
+
+    This is what an estimator sees with `observe: brownian` or `prices`. Each array has an entry for
+    each of many paths. On a grid, the integrals are sums.
+
+    Attributes:
+        T: The horizon.
+        Y_T: The variance at the horizon.
+        I1: ∫Y du.
+        I2: ∫du/Y.
+        I3: ∫dY/Y.
+        I4: ∫(dS − S dL)/S, which is the sum of the returns less their jumps.
+        I5: ∫(dS − S dL)/(YS).
+        Y_0: Each path's first variance, from a stationary start. Otherwise None.
+    """
 
     T: float
     Y_T: Array
-    I1: Array  # ∫Y du
-    I2: Array  # ∫du/Y
-    I3: Array  # ∫dY/Y
-    I4: Array  # ∫(dS − S dL)/S
-    I5: Array  # ∫(dS − S dL)/(YS)
-    Y_0: Array | None = None  # only from a stationary start
+    I1: Array
+    I2: Array
+    I3: Array
+    I4: Array
+    I5: Array
+    Y_0: Array | None = None
 
     def start(self, known: Model | Known) -> Array | float:
-        """Y at time 0."""
+        """The variance at time 0.
+
+        Args:
+            known: What gives `y0`, unless the paths have their own.
+
+        Returns:
+            One number, or an array of each path's own.
+        """
         if self.Y_0 is not None:
             return self.Y_0
         if isinstance(known.y0, str):

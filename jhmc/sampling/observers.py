@@ -17,7 +17,7 @@ from jhmc.model.parameters import Model
 from jhmc.model.sample_path import Observed, TruePath
 from jhmc.model.statistics import Array, Statistics, ito_i3
 from jhmc.model.status import Status
-from jhmc.sampling.grid import Grid, Tick
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.noise import Noise
 from jhmc.sampling.paths import Batch
 from jhmc.sampling.samplers import OnGrid, Sampler
@@ -31,9 +31,6 @@ class View(NamedTuple):
     Y_0: Any
     status: Any
     path: TruePath | None = None  # for a series
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.x, self.Y_0, self.status))
 
 
 class KeptPath(NamedTuple):
@@ -62,11 +59,6 @@ class Observer(ABC):
     @abstractmethod
     def recording(self) -> Hashable:
         """Equal for observers that one pass over the paths can serve."""
-
-    def record(self, sampler: Sampler, paths: range, tick: Tick) -> Iterator[tuple[range, Any]]:
-        from jhmc.sampling.recording import record
-
-        return record(sampler, paths, [self], tick)
 
     @abstractmethod
     def views(self, sampler: Sampler, paths: range, kept: Any) -> Iterator[View]:

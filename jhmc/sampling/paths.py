@@ -136,10 +136,10 @@ def _batch(
     walk.values[_ROW_OF["log_S"]] = math.log(grid.model.s0)
     watched = {name: _ROW_OF[name] for name in series if name in _ROW_OF}
     innovations = range(len(walk.values))[-3:] if controls_for else ()
-    seen = walk.watch([*watched.values(), *innovations], len(paths), stride, ends[-1])
+    snapshots = walk.watch([*watched.values(), *innovations], len(paths), stride, ends[-1])
     values = walk.at_horizons(horizons)[..., wanted]
 
-    arrays = dict(zip(watched, seen, strict=False))
+    arrays = dict(zip(watched, snapshots, strict=False))
     arrays |= {name: listener.sums for name, listener in within_steps.items()}
     jump_count, *leap_area = totals.sums[..., wanted]
     steps, (y, y_next) = np.array(ends)[:, None], values[:, _ENDS_OF_Y].swapaxes(0, 1)
@@ -154,7 +154,7 @@ def _batch(
         )
         shared |= {name: column[..., wanted] for name, column in others.items()}
         for spacing in controls_for:
-            rows = seen[-3:, :, :: round(spacing / every)]
+            rows = snapshots[-3:, :, :: round(spacing / every)]
             squares = martingales.of_rows(grid, horizons, rows, spacing, sum_of_y=sums[:, 2])
             batch.controls[spacing] = shared | squares
     return batch

@@ -17,7 +17,7 @@ from jhmc.sampling.arithmetic import LEAST_Y, Real, exp
 from jhmc.sampling.returns import BothEnds, LeftPoint, both_ends, left_point
 from jhmc.sampling.streams import Role, Variate
 
-Move = tuple[Real, Real]
+NextY = tuple[Real, Real]  # Y and √Y at a step's end
 
 _Z = Variate(Role.W, "standard_normal")
 _E = Variate(Role.EXPONENTIAL, "standard_exponential")
@@ -26,7 +26,7 @@ _E = Variate(Role.EXPONENTIAL, "standard_exponential")
 class Recipe(NamedTuple):
     """A scheme for one model and step."""
 
-    step: Callable[[Real, Real, Real, Any], Move]
+    step: Callable[[Real, Real, Real, Any], NextY]
     constants: tuple[float, ...]
     variates: tuple[Variate, ...]  # the first is the normal that drives Y
     log_return: Callable[[Real, Real, Real, Real, Real, Any], Real]
@@ -47,7 +47,7 @@ class Implicit(NamedTuple):
     shrink: float
 
 
-def implicit(y: Real, root: Real, drawn: Real, c: Implicit) -> Move:
+def implicit(y: Real, root: Real, drawn: Real, c: Implicit) -> NextY:
     """Alfonsi's drift-implicit scheme, the recursion of Section 6."""
     a = c.with_z * drawn[0] + root
     x = (a + np.sqrt(a * a + c.under_root)) * c.shrink
@@ -75,19 +75,19 @@ class Euler(NamedTuple):
     with_z: float
 
 
-def truncated(y: Real, root: Real, drawn: Real, c: Euler) -> Move:
+def truncated(y: Real, root: Real, drawn: Real, c: Euler) -> NextY:
     """Euler's scheme. The MLE needs 1/Y, so a path fails where truncation would begin."""
     y_next = c.inflow + c.decay * y + c.with_z * (root * drawn[0])
     return y_next, np.sqrt(y_next)
 
 
-def symmetrized(y: Real, root: Real, drawn: Real, c: Euler) -> Move:
+def symmetrized(y: Real, root: Real, drawn: Real, c: Euler) -> NextY:
     """Euler's scheme, reflected at 0."""
     y_next = np.abs(c.inflow + c.decay * y + c.with_z * (root * drawn[0]))
     return y_next, np.sqrt(y_next)
 
 
-def _euler(step: Callable[..., Move], m: Model, h: float) -> Recipe:
+def _euler(step: Callable[..., NextY], m: Model, h: float) -> Recipe:
     c = Euler(m.theta * m.kappa * h, 1 - m.kappa * h, m.sigma * math.sqrt(h))
     return Recipe(step, c, (_Z,), left_point, LeftPoint.of(m, h))
 
@@ -106,14 +106,14 @@ class Chi2(NamedTuple):
     per_feller: float
 
 
-def chi2(y: Real, root: Real, drawn: Real, c: Chi2) -> Move:
+def chi2(y: Real, root: Real, drawn: Real, c: Chi2) -> NextY:
     """For F ≥ 1/2: χ²(2F, λ) = (Z + √λ)² + 2G, where G is gamma with the shape F − 1/2."""
     a = c.root_s * drawn[0] + c.root_decay * root
     y_next = a * a + c.twice_s * drawn[1]
     return y_next, np.sqrt(y_next)
 
 
-def chi2_low(y: Real, root: Real, drawn: Real, c: Chi2) -> Move:
+def chi2_low(y: Real, root: Real, drawn: Real, c: Chi2) -> NextY:
     """For any F: χ²(2F, λ) = 2G + [λ > 2E]·((Z + √(λ − 2E))² + Z′²), where G has the shape F.
 
     The usual recipe adds twice a Poisson number of mean λ/2 to the degrees of freedom. Here E is
@@ -165,7 +165,7 @@ class Moments(NamedTuple):
         return cls(m.theta * gone, decay, spread * m.theta * gone / 2, spread * decay)
 
 
-def qe(y: Real, root: Real, drawn: Real, c: Moments) -> Move:
+def qe(y: Real, root: Real, drawn: Real, c: Moments) -> NextY:
     """Andersen's scheme, which matches both moments: by a squared normal up to ψ = 3/2.
 
     Beyond that, Y′ is exponential with probability 2/(ψ + 1), and otherwise 0.

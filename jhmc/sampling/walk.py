@@ -74,18 +74,20 @@ class Walk:
         self._state = np.zeros((2 + tally.sums + (controls.sums if controls else 0), paths))
         self._state[0], self._state[1] = np.sqrt(self.Y_0), self.Y_0
         self.values = self._state[1:]
-        self._seen: Array = np.empty((0, 0, 0))
-        self._seen_rows, self._every = np.empty(0, np.intp), 2**62
+        self._snapshots: Array = np.empty((0, 0, 0))
+        self._snapshot_rows, self._every = np.empty(0, np.intp), 2**62
 
     def watch(self, rows: Sequence[int], paths: int, every: int, steps: int) -> Array:
         """An array (rows, paths, times) of those rows of `values`, now and `every` so many steps.
 
         It is filled as the walk goes on. Its paths are the last of those that move.
         """
-        self._seen = np.empty((len(rows), paths, steps // every + 1))
-        self._seen_rows, self._every = np.array(rows, np.intp) + 1, every
-        self._seen[:, :, 0] = self._state[self._seen_rows, self._width - paths : self._width]
-        return self._seen
+        self._snapshots = np.empty((len(rows), paths, steps // every + 1))
+        self._snapshot_rows, self._every = np.array(rows, np.intp) + 1, every
+        self._snapshots[:, :, 0] = self._state[
+            self._snapshot_rows, self._width - paths : self._width
+        ]
+        return self._snapshots
 
     def at_horizons(self, horizons: Sequence[float]) -> Array:
         """Walk on, and give `values` at each horizon, with the shape (horizons, rows, paths)."""
@@ -116,8 +118,8 @@ class Walk:
                 self._jumps,
                 start,
                 stop,
-                self._seen,
-                self._seen_rows,
+                self._snapshots,
+                self._snapshot_rows,
                 self._every,
             )
             self._done = stop

@@ -17,7 +17,13 @@ BLOCK = 8000  # paths drawn from one stream; changing it changes every result
 
 
 class Integrals(NamedTuple):
-    """Y at T, ∫Y du and ∫du/Y over [0, T], with one entry for each path."""
+    """What `sample_gridfree` draws. Each array has an entry for each path.
+
+    Attributes:
+        Y_T: The variance at the horizon T.
+        I1: ∫Y du over [0, T].
+        I2: ∫du/Y over [0, T].
+    """
 
     Y_T: Array
     I1: Array
@@ -27,14 +33,30 @@ class Integrals(NamedTuple):
 def sample_gridfree(
     model: Model, T: float, paths: int, *, seed: int, steps: int | None = None
 ) -> Integrals:
-    """Draw (Y_T, I1, I2) of the continuous-time process, on no grid.
+    """Draw the variance at T, ∫Y du and ∫du/Y jointly, in continuous time and with no grid.
 
-    Raising `paths` keeps the first ones. `steps` overrides the number of steps, which is
-    otherwise chosen for the accuracy in docs/methods/gridfree.md. A path that leaves the tables
-    (below 1e-11 a step) is NaN. Raises `InputError` for parameters that need a grid.
+    These three decide the law of the MLE. A path takes a few long steps, however large T is.
 
-    >>> model = Model(theta=2, kappa=0.5, mu=0, feller_ratio=1, rho=0.5)
-    >>> Y_T, I1, I2 = sample_gridfree(model, 300, 100_000, seed=1)
+    Args:
+        model: The parameters. Its Feller ratio must be at least 1.
+        T: The horizon.
+        paths: How many to draw. Raising it keeps the first ones.
+        seed: A whole number that decides the draws.
+        steps: The number of steps. The default is the one whose accuracy has been measured, and
+            more steps are not always better.
+
+    Returns:
+        The three arrays. A path that leaves the sampler's tables is NaN, which happens with a
+        probability under 1e-11 a step.
+
+    Raises:
+        InputError: For parameters that need a grid.
+
+    Example:
+        >>> model = jhmc.Model(theta=2, kappa=0.5, mu=0, feller_ratio=1, rho=0.5)
+        >>> Y_T, I1, I2 = jhmc.sample_gridfree(model, 300, 100_000, seed=1)
+        >>> print(f"{I1.mean() / 300:.2f}")
+        2.00
     """
     for name, value, least in (("paths", paths, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:

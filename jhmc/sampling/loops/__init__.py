@@ -7,12 +7,13 @@ variate's next draws.
 
 `loop(body)` gives a function that takes some steps in place. Its arguments are:
 
-    c, d, k   the constants for Y, for the log return and for the control variates
-    state     (rows, paths): √Y, Y, the tally's sums, and then any sums for the control variates
-    width     how many of the paths move; the others only use up their draws
-    draws     (variates, steps, paths); with prices, B's normal is the last variate
-    jumps     (layers, SLAB, paths), in which step i of a path is row i % SLAB
+    c, d, k        the constants for Y, for the log return and for the control variates
+    state          (rows, paths): √Y, Y, the tally's sums, and any sums for the control variates
+    width          how many of the paths move; the others only use up their draws
+    draws          (variates, steps, paths); with prices, B's normal is the last variate
+    jumps          (layers, SLAB, paths), in which step i of a path is row i % SLAB
     start, stop    the steps to take
-    seen      (rows, paths, times), which receives the state of the last paths that move
-    seen_rows, every    which rows of the state it receives, and after how many steps
+    snapshots      (rows, paths, times), which receives the state of the last paths that move
+    snapshot_rows  which rows of the state it receives
+    every          after how many steps
 """

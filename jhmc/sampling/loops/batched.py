@@ -35,12 +35,12 @@ def loop(body: Body) -> Callable[..., None]:
         jumps: Array,
         start: int,
         stop: int,
-        seen: Array,
-        seen_rows: Array,
+        snapshots: Array,
+        snapshot_rows: Array,
         every: int,
     ) -> None:
         moving, tile = state[:, :width], max(_TILE // width, 1)
-        watched = moving[:, width - seen.shape[1] :]
+        watched = moving[:, width - snapshots.shape[1] :]
         for first in range(start, stop, tile):
             at, n = first - start, min(tile, stop - first)
             drawn = draws[:, at : at + n, :width]
@@ -58,7 +58,7 @@ def loop(body: Body) -> Callable[..., None]:
                 sums += added[i]
                 if (first + i + 1) % every == 0:
                     moving[1] = Y[i + 1]
-                    seen[:, :, (first + i + 1) // every] = watched.take(seen_rows, axis=0)
+                    snapshots[:, :, (first + i + 1) // every] = watched.take(snapshot_rows, axis=0)
             moving[0], moving[1] = roots[-1], Y[-1]
 
     return steps

@@ -82,8 +82,8 @@ def loop(body: Body) -> Function:
         jumps: Any,
         start: int,
         stop: int,
-        seen: Any,
-        seen_rows: Any,
+        snapshots: Any,
+        snapshot_rows: Any,
         every: int,
     ) -> None:
         # Rows at a known distance cannot overlap, which lets the compiler vectorise over paths.
@@ -109,10 +109,10 @@ def loop(body: Body) -> Function:
                     y_next, root_next = after_jumps(y_next, jumped[-1])
                 s[p], s[BLOCK + p] = root_next, y_next
             if i + 1 == due * every:
-                first = width - seen.shape[1]
-                for row in range(seen.shape[0]):
-                    for p in range(seen.shape[1]):
-                        seen[row, p, due] = state[seen_rows[row], first + p]
+                first = width - snapshots.shape[1]
+                for row in range(snapshots.shape[0]):
+                    for p in range(snapshots.shape[1]):
+                        snapshots[row, p, due] = state[snapshot_rows[row], first + p]
                 due += 1
 
     parts = [step, log_return, terms, innovation, control_terms]

@@ -1,7 +1,8 @@
-"""Checking that a user's jump law is that of a Poisson process, as the simulator assumes.
+"""Checking that a user's jump law keeps to what the simulator assumes of it.
 
 The simulator asks a law for the jumps of many paths and steps at once, and scatters them uniformly.
-That gives each path the law's own jumps only if their number is Poisson.
+That gives each path the law's own jumps only if their number is Poisson. The checks have a fixed
+seed, so a law always gets the same verdict.
 """
 
 import math
@@ -27,10 +28,25 @@ class Law(Protocol):
     def rate(self) -> float: ...
 
 
-def why_not_poisson(law: Law) -> str | None:
-    """What is wrong with the numbers of jumps that `law` draws, or None. It never varies."""
-    name, rng = type(law).__name__, np.random.default_rng(0)
+def why_unusable(law: Law) -> str | None:
+    """What is wrong with the jumps that `law` draws, or None."""
+    name = type(law).__name__
+    if not 0 <= law.rate() < math.inf:
+        return f"{name}.rate must give a finite number of jumps in a unit of time, not {law.rate()}"
     durations = [count / (law.rate() or 1.0) for count in _MEAN_COUNTS]
+    first, again = (np.asarray(law.draw(np.random.default_rng(0), durations[-1])) for _ in range(2))
+    if first.ndim != 1 or first.dtype.kind not in "fiu" or np.isnan(first).any():
+        return f"{name} must give its jumps as an array of numbers, with one axis and no NaN"
+    if not np.array_equal(first, again):
+        return (
+            f"{name} gives other jumps from the same `rng`, so a seed would not decide its paths. "
+            "Draw from that argument alone, as in rng.normal(...) or law.rvs(random_state=rng)"
+        )
+    return _why_not_poisson(law, durations)
+
+
+def _why_not_poisson(law: Law, durations: list[float]) -> str | None:
+    name, rng = type(law).__name__, np.random.default_rng(0)
     totals = []
     for duration in durations:
         counts = np.array([np.size(law.draw(rng, duration)) for _ in range(_DRAWS)])

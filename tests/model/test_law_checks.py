@@ -1,15 +1,16 @@
-"""A user's jump law is refused unless its jumps arrive as a Poisson process."""
+"""A user's jump law is refused unless its jumps arrive as a Poisson process, from `rng`."""
 
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import jhmc
 from jhmc.model.jumps import Normal, TemperedStable
-from jhmc.model.poisson import why_not_poisson
+from jhmc.model.law_checks import why_unusable
 from tests.support import config
 
 COUNTS = {
@@ -55,6 +56,31 @@ def test_a_poisson_law_passes_however_rough_its_stated_rate(per_year, stated):
     assert Arriving(how="poisson", per_year=per_year, stated=stated).refusal() is None
 
 
+OWN_GENERATOR = np.random.default_rng(0)
+SIZES = {
+    "numpy's generator": (lambda rng, n: np.random.normal(size=n), "from the same `rng`"),
+    "its own generator": (lambda rng, n: OWN_GENERATOR.normal(size=n), "from the same `rng`"),
+    "one number": (lambda rng, n: rng.normal(), "with one axis"),
+    "a column": (lambda rng, n: rng.normal(size=(n, 1)), "with one axis"),
+    "not a number": (lambda rng, n: np.full(n, np.nan), "no NaN"),
+    "nothing": (lambda rng, n: None, "array of numbers"),
+}
+
+
+class Sized(jhmc.CompoundPoisson):
+    law: Literal["sized"] = "sized"
+    how: str
+
+    def sizes(self, rng, n):
+        return SIZES[self.how][0](rng, n)
+
+
+@pytest.mark.parametrize("how", SIZES)
+def test_sizes_that_are_not_an_array_drawn_from_rng_are_refused(how):
+    with pytest.raises(jhmc.InputError, match=SIZES[how][1]):
+        jhmc.sample_paths(config(jumps=Sized(intensity=1, how=how)))
+
+
 def test_the_built_in_laws_would_pass():
     stable = TemperedStable(index=0.8, c_up=1, c_down=2, decay_up=10, decay_down=5)
-    assert why_not_poisson(stable) is why_not_poisson(Normal(intensity=0.01, sd=1)) is None
+    assert why_unusable(stable) is why_unusable(Normal(intensity=0.01, sd=1)) is None
