@@ -97,7 +97,9 @@ class JumpLaw(Block):
 
     def refusal(self) -> str | None:
         """Why paths cannot be drawn with this law, if they cannot."""
-        return None if type(self).__module__ == __name__ else why_unusable(self)
+        if type(self).__module__ == __name__:
+            return None
+        return why_unusable(self, counts_are_poisson=type(self).draw is CompoundPoisson.draw)
 
 
 def _built_in(name: str) -> bool:
@@ -181,7 +183,14 @@ class CompoundPoisson(JumpLaw):
         return False
 
     def draw(self, rng: np.random.Generator, duration: float) -> Array:
-        return self.sizes(rng, int(rng.poisson(self.intensity * duration)))
+        n = int(rng.poisson(self.intensity * duration))
+        sizes = self.sizes(rng, n)
+        if np.shape(sizes) != (n,):  # with fewer, `intensity` would not be the jumps' true rate
+            raise InputError(
+                f"{type(self).__name__}.sizes must give an array of n = {n} numbers, and gave the "
+                f"shape {np.shape(sizes)}. To cut a law off, redraw or clip what lies beyond"
+            )
+        return sizes
 
     def rate(self) -> float:
         return self.intensity

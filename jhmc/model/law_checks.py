@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from jhmc.errors import InputError
 from jhmc.model.statistics import Array
 
 _DRAWS = 400  # at each duration
@@ -28,13 +29,24 @@ class Law(Protocol):
     def rate(self) -> float: ...
 
 
-def why_unusable(law: Law) -> str | None:
+def why_unusable(law: Law, counts_are_poisson: bool = False) -> str | None:
     """What is wrong with the jumps that `law` draws, or None."""
     name = type(law).__name__
-    if not 0 <= law.rate() < math.inf:
-        return f"{name}.rate must give a finite number of jumps in a unit of time, not {law.rate()}"
-    durations = [count / (law.rate() or 1.0) for count in _MEAN_COUNTS]
-    first, again = (np.asarray(law.draw(np.random.default_rng(0), durations[-1])) for _ in range(2))
+    try:
+        if not 0 <= law.rate() < math.inf:
+            return f"{name}.rate must be finite and not negative, and is {law.rate()}"
+        durations = [count / (law.rate() or 1.0) for count in _MEAN_COUNTS]
+        why = _why_not_from_rng(law, durations[-1])
+        return why if why or counts_are_poisson else _why_not_poisson(law, durations)
+    except InputError as error:
+        return str(error)
+    except Exception as error:
+        return f"{name} raised {type(error).__name__} as it drew its jumps: {error}"
+
+
+def _why_not_from_rng(law: Law, duration: float) -> str | None:
+    name = type(law).__name__
+    first, again = (np.asarray(law.draw(np.random.default_rng(0), duration)) for _ in range(2))
     if first.ndim != 1 or first.dtype.kind not in "fiu" or np.isnan(first).any():
         return f"{name} must give its jumps as an array of numbers, with one axis and no NaN"
     if not np.array_equal(first, again):
@@ -42,7 +54,7 @@ def why_unusable(law: Law) -> str | None:
             f"{name} gives other jumps from the same `rng`, so a seed would not decide its paths. "
             "Draw from that argument alone, as in rng.normal(...) or law.rvs(random_state=rng)"
         )
-    return _why_not_poisson(law, durations)
+    return None
 
 
 def _why_not_poisson(law: Law, durations: list[float]) -> str | None:

@@ -58,12 +58,14 @@ def test_a_poisson_law_passes_however_rough_its_stated_rate(per_year, stated):
 
 OWN_GENERATOR = np.random.default_rng(0)
 SIZES = {
-    "numpy's generator": (lambda rng, n: np.random.normal(size=n), "from the same `rng`"),
+    "numpy's generator": (lambda rng, n: np.random.normal(size=n), "the same `rng`"),  # noqa: NPY002
     "its own generator": (lambda rng, n: OWN_GENERATOR.normal(size=n), "from the same `rng`"),
-    "one number": (lambda rng, n: rng.normal(), "with one axis"),
-    "a column": (lambda rng, n: rng.normal(size=(n, 1)), "with one axis"),
+    "one number": (lambda rng, n: rng.normal(), "array of n = "),
+    "a column": (lambda rng, n: rng.normal(size=(n, 1)), "array of n = "),
+    "too few": (lambda rng, n: (x := rng.normal(size=n))[x < 0], "redraw or clip"),
+    "an error": (lambda rng, n: rng.normal(sd=n), "raised TypeError"),
     "not a number": (lambda rng, n: np.full(n, np.nan), "no NaN"),
-    "nothing": (lambda rng, n: None, "array of numbers"),
+    "nothing": (lambda rng, n: None, "array of n = "),
 }
 
 
