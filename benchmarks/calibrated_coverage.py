@@ -118,6 +118,7 @@ def grid(name, rhos):
         "F = 1,000 and 100,000": cases(F=(1e3, 1e5)),
         "y0/θ = 0.001 and 50": cases(start=(1e-3, 50)),
         "ρ = −0.99": cases(rho=[-0.99]),
+        **{f"y0/θ = {start}": cases(kappa_T=(2, 5, 20), start=[start]) for start in (8, 15)},
     }
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from jhmc.analysis.run import REFERENCE, Run
 from jhmc.config.shipped import shipped
-from jhmc.errors import InputError
+from jhmc.errors import InputError, advice
 from jhmc.files import atomically, check_output, copy_file, remove_written, write_text
 from jhmc.paper.reproduce import EXPERIMENTS, TABLE_1, check_folder, reproduce
 from jhmc.report.tables import table
@@ -50,19 +50,14 @@ class Check:
         return not self.moved
 
     def __str__(self) -> str:
+        update = advice("--update")
         if self.passed:
             more = (
-                f" {self.unsaved} more are not saved; {_update()} adds them."
-                if self.unsaved
-                else ""
+                f" {self.unsaved} more are not saved; {update} adds them." if self.unsaved else ""
             )
             return f"All {self.compared} saved quantities agree.{more}"
-        verdict = f"The check failed. If that is intended, save anew with {_update()}."
+        verdict = f"The check failed. If that is intended, save anew with {update}."
         return "\n".join([*self.moved, verdict])
-
-
-def _update() -> str:
-    return "--update"
 
 
 def check(
@@ -100,7 +95,7 @@ def check(
             f"numpy's random streams have changed since these outputs were saved with numpy "
             f"{version}, so the same seed gives other paths. Compare with --statistical."
         )
-        return Check(0, [changed])
+        return Check(0, [advice(changed)])
     with TemporaryDirectory() as folder:
         _write(Path(folder), progress, figures=False, **options)
         new = _quantities(Path(folder))

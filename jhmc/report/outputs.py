@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from jhmc.analysis.run import Run
 from jhmc.analysis.summary import default_measures
+from jhmc.errors import advice
 from jhmc.files import NotOursError, write_text
 from jhmc.report.tables import Table, table
 
@@ -38,7 +39,7 @@ def write_outputs(run: Run, overwrite: bool = False) -> Table:
     drawn = [{**cell.values, "T": T} for cell in run.cells for T in cell.setting.horizons]
     if len(drawn) > MOST_FIGURES:
         drawn = drawn[-1:]
-        log.info("Only the last histogram is drawn; `jhmc plot` draws the others.")
+        log.info(advice("Only the last histogram is drawn; `jhmc plot` draws the others."))
     for where in drawn:
         with _unless_the_users():
             plot(run, out=run.folder, where=where, overwrite=overwrite)

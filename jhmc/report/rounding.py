@@ -24,10 +24,11 @@ class Rounding(NamedTuple):
         if digits is not None:
             return cls(0, dict.fromkeys(kinds, digits), exact=True)
         # An entry that a few paths dominate may have any size, and must not decide for the others.
-        trusted = [[row for row in own if not row.dominated] or own for own in kinds.values()]
+        groups = kinds.values()
+        trusted = [own for own in groups if not own[0].dominated] or groups
         power = power_of([row for own in trusted for row in own])
         unit = 10.0**power
-        scales = [[(row.value / unit, row.mcse / unit) for row in own] for own in trusted]
+        scales = [[(row.value / unit, row.mcse / unit) for row in own] for own in groups]
         return cls(power, dict(zip(kinds, places_by_group(scales), strict=True)))
 
     def entry(self, row: Row, marks: Text) -> Entry:
@@ -45,4 +46,4 @@ def power_of(rows: list[Row]) -> int:
 
 def _kind(row: Row) -> Hashable:
     """Entries of one kind have about one size."""
-    return row.parameter, row.measure
+    return row.parameter, row.measure, row.dominated

@@ -14,7 +14,7 @@ from jhmc.analysis.question import Question
 from jhmc.analysis.run import Run, Runs, open_runs, selected
 from jhmc.analysis.selection import Where, conditions
 from jhmc.analysis.summary import Row, summarise
-from jhmc.errors import InputError, unknown
+from jhmc.errors import InputError, advice, unknown
 from jhmc.report.pivot import Pivot, TableOptions
 from jhmc.report.records import RECORDS, Record
 from jhmc.text import printable
@@ -102,10 +102,8 @@ class Table(Printable):
     def render(self, format: str = "text") -> str:
         caption = "" if self.layout.raw_caption else self.layout.caption or ""
         if format == "latex" and (typed := unset_latex(with_maths(caption))):
-            log.warning(
-                f"The caption will show {' and '.join(typed)} as typed. To have LaTeX read the "
-                "whole caption, add --raw-caption."
-            )
+            remedy = advice("To have LaTeX read the whole caption, add --raw-caption.")
+            log.warning(f"The caption will show {' and '.join(typed)} as typed. {remedy}")
         return super().render(format)
 
     def records(self) -> list[Record]:

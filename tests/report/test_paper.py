@@ -3,6 +3,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import jhmc
@@ -33,6 +34,18 @@ def test_reproduce_agrees_with_table_1(jhmc_cli):
     shifted = [replace(row, value=row.value + 8 * row.mcse) for row in rows]
     assert {c.verdict for c in compare(shifted, rows)} == {"differs", "inconclusive"}
 
+    # With the controls: biases from 400,000 paths, each as a share of its truth, and their gains.
+    known = {("theta", 100): (0.0002465 / 2, 2500), ("kappa", 300): (0.010504 / 0.5, 119)}
+    known["mu", 300] = 0.0006593 / (np.sqrt(np.e) - 1), 2e6
+    entries = {(c.parameter, c.T): c for c in jhmc.reproduce("out", figures=False).comparisons}
+    for key, (value, gain) in known.items():
+        assert abs(entries[key].controlled - value) < 4.5 * entries[key].controlled_mcse
+        assert entries[key].gain > gain / 2
+    said = " ".join(out.split())
+    assert "for θ at T = 100 and 300 and for μ at T = 100 and 300 are mostly Monte Carlo" in said
+    far_from_0 = [replace(row, value=5 * row.mcse, gain=9) for row in rows]
+    assert not any(c.noise for c in compare(rows, far_from_0))
+
 
 @pytest.fixture
 def saved():
@@ -52,6 +65,7 @@ def test_check_fails_when_one_saved_number_changes(jhmc_cli):
     Path("plain").mkdir()
     assert jhmc_cli("check", "saved", "--update")[0] == 0
     assert jhmc.check("saved").passed
+    assert sum(path.stat().st_size for path in Path("saved").rglob("*.*")) < 2e6
     assert Path("saved").stat().st_mode == Path("plain").stat().st_mode
     summary = Path("saved/summary.csv")
     lines = summary.read_text().splitlines(keepends=True)

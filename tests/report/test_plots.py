@@ -62,7 +62,7 @@ def test_random_scaling_never_shows_the_mle_under_another_name(runs):
     assert [patch.get_label() for patch in ax.patches] == ["mle"]
     assert_density(ax, "mle", jhmc.scaled_errors(sample.statistics(), sample.model, "random").kappa)
     assert "Not shown are shrunk, wrong, weekly and monthly" in words(figure)
-    with pytest.raises(jhmc.InputError, match="--scaling random needs"):
+    with pytest.raises(jhmc.InputError, match="`scaling` random needs"):
         jhmc.figures(run, where={"method": "weekly"}, scaling="random")
 
 

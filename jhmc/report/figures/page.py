@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
-from matplotlib.ticker import FixedLocator, MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from jhmc.analysis.summary import Row
 from jhmc.config.study import Value
@@ -123,9 +123,8 @@ class Page:
         for group in groups:
             self._shared.setdefault(group, ax)
         for axis, bins in ((ax.xaxis, 5 if self.panel_width > 1.2 else 3), (ax.yaxis, 5)):
-            axis.set_major_locator(
-                MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=bins // 2 + 1)
-            )
+            axis.set_major_locator(_ticks(bins))
+            axis.set_major_formatter(_PowerOfTen())
         return Panel(ax, *facet)
 
     def _method(self, method: Value) -> str:
@@ -216,6 +215,18 @@ _LEGEND: dict[str, Any] = {
 }
 
 
+class _PowerOfTen(ScalarFormatter):
+    """It writes ×10⁻⁵ for 1e-5. matplotlib's own option would set every tick as mathematics."""
+
+    def get_offset(self) -> str:
+        offset = super().get_offset().replace("−", "-")
+        return re.sub(r"^1e(-?\d+)$", r"$\\times10^{\1}$", offset)
+
+
+def _ticks(bins: int) -> MaxNLocator:
+    return MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=bins // 2 + 1)
+
+
 def _legend_columns(labels: list[str], room: float) -> int:
     """As many as fit. A legend fills its columns first."""
     widths = [inches(label) + 0.56 for label in labels]
@@ -227,11 +238,15 @@ def _legend_columns(labels: list[str], room: float) -> int:
 
 
 def _room_below(ax: Axes, wide: float) -> float:
-    """What the labels of the x axis need. Those that would run into each other are turned."""
+    """What the labels of the x axis need. Crowded numbers are thinned, and names are turned."""
     if not ax.xaxis.label.get_visible():
         return 0.0
-    labels = ax.get_xticklabels() if isinstance(ax.xaxis.get_major_locator(), FixedLocator) else []
+    labels = ax.get_xticklabels()
     widths = [inches(label.get_text()) for label in labels]
+    if isinstance(ax.xaxis.get_major_locator(), MaxNLocator):
+        if 5 * max(widths, default=0) > wide:
+            ax.xaxis.set_major_locator(_ticks(3))
+        return _LABELS
     if sum(widths) + 0.04 * len(widths) <= 1.1 * wide:
         return _LABELS
     slanted = max(widths) < 0.9  # a longer one would reach beyond the figure's edge

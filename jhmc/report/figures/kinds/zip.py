@@ -84,7 +84,9 @@ def _draw_panel(page: Page, panel: Panel, ends: Array) -> None:
     ax.axvline(0, color=GREY, lw=0.6, gid="reference")
     ax.axhline(95, color="black", lw=0.6, ls="--")
     if paths:
-        ax.text(0.03, 0.03, f"{1 - misses.mean():.1%} cover", transform=ax.transAxes, size=8)
+        card = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        covered = f"{1 - misses.mean():.1%} cover"
+        ax.text(0.03, 0.04, covered, transform=ax.transAxes, size=8, bbox=card)
     output = page.names.label("parameter", panel.rows[0].parameter)
     ax.set_xlabel(lettered(("Interval for ", output, ", less the truth")))
     ax.set_ylabel("Rank, in percent")
