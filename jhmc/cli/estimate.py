@@ -109,7 +109,7 @@ def estimate(
         _flag(
             _MODEL,
             "--intervals/--no-intervals",
-            "Without intervals the fit is quicker, and gives standard errors alone.",
+            "Without intervals the fit is quicker, and parameters get standard errors alone.",
         ),
     ] = True,
     forecast: Annotated[

@@ -71,7 +71,7 @@ def _unchanged_prices(price: Series, used: Mask) -> list[str]:
         raise price.source.refusal(
             price.rows[unchanged.argmax() + 1],
             f"the price stands still here and in {share:.0%} of steps; "
-            "check the column, or sample it less often",
+            "check the column, sample it less often, or leave out the rows in which it does",
         )
     if share > 0.1:
         return [

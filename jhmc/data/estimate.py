@@ -16,6 +16,7 @@ from jhmc.data.series import Kind, Source, price_kind
 from jhmc.data.skip import Skip
 from jhmc.errors import InputError, require
 from jhmc.estimators.likelihood.fit import fit
+from jhmc.estimators.likelihood.options import check as check_options
 from jhmc.estimators.likelihood.records import JumpModel, Progress
 from jhmc.model.fields import number
 from jhmc.model.parameters import PARAMETERS
@@ -32,6 +33,7 @@ class _Model(NamedTuple):
     def checked(cls, fix: Any, jumps: Any, intervals: Any) -> Self:
         if not isinstance(intervals, bool | np.bool_):
             raise InputError(f"intervals must be True or False, not {intervals!r:.40}")
+        check_options(fix, jumps)  # before a large file is read
         return cls(fix, jumps, bool(intervals))
 
     @property
@@ -77,7 +79,8 @@ def estimate(
             default is `"price"`, unless `fix` holds the parameters of another model.
         skip: A date, or several. The step that ends there is left out, as a split's should be.
             Where the rows have no dates, give positions, counted from 0.
-        intervals: False gives standard errors but no intervals, which saves time.
+        intervals: False saves the time of the parameters' intervals, and leaves their standard
+            errors.
         trust_units: Skip the checks that each series is what it was given as.
         progress: Called with the share of the fit that is done, from 0 to 1.
 
@@ -92,7 +95,7 @@ def estimate(
 
         >>> import numpy as np
         >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
-        >>> study = {"model": market, "horizons": [12], "seed": 1}
+        >>> study = {"model": market, "horizons": [12], "paths": 2, "seed": 1}
         >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
         >>> fit = jhmc.estimate(closes[:2521], dt="1/252")
         >>> value, se, low, high = fit.estimates["kappa"]
@@ -150,7 +153,8 @@ def estimate_files(
         fix: Parameters to hold at given values, as for `estimate`.
         jumps: What jumps: `"none"`, `"price"` or `"both"`, as for `estimate`.
         skip: A date, or several. The step that ends there is left out.
-        intervals: False gives standard errors but no intervals, which saves time.
+        intervals: False saves the time of the parameters' intervals, and leaves their standard
+            errors.
         trust_units: Skip the checks that each column is what it was given as.
         progress: Called with the share of the fit that is done, from 0 to 1.
         reading: How to read the files, with these keywords.
@@ -174,7 +178,7 @@ def estimate_files(
     Example:
         >>> import numpy as np, pandas as pd
         >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
-        >>> study = {"model": market, "horizons": [10], "seed": 1}
+        >>> study = {"model": market, "horizons": [10], "paths": 2, "seed": 1}
         >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
         >>> days = pd.bdate_range("2010-01-04", periods=len(closes), name="Date")
         >>> pd.Series(closes, days, name="Close").to_csv("prices.csv")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jhmc.data import wording
 from jhmc.data.prepare import PriceData
-from jhmc.errors import InputError, unknown
+from jhmc.errors import InputError, advice, unknown
 from jhmc.estimators.likelihood.records import Estimate, Fit
 from jhmc.model.statistics import Array
 from jhmc.typeset.markup import as_html
@@ -51,7 +51,7 @@ class Result(PriceData):
     Example:
         >>> import numpy as np, pandas as pd
         >>> market = dict(theta=0.04, kappa=4, mu=0.08, sigma=0.4, rho=-0.7)
-        >>> study = {"model": market, "horizons": [10], "seed": 1}
+        >>> study = {"model": market, "horizons": [10], "paths": 2, "seed": 1}
         >>> closes = np.exp(jhmc.sample_paths(study, every=1 / 252)[0].log_S)
         >>> result = jhmc.estimate(closes, dt="1/252", jumps="none")
         >>> round(result.estimates["theta"].value, 2)
@@ -120,7 +120,7 @@ class Result(PriceData):
     @property
     def names(self) -> list[str]:
         """The names of all estimates, given or withheld, with the model's parameters first."""
-        return wording.ordered_names(self.fit)
+        return self.fit.names
 
     def forecast(self, steps: int) -> "Forecast":
         """Forecast the log return from the last row to a later one.
@@ -182,8 +182,8 @@ class Result(PriceData):
         table = wording.estimates_table(self.fit)
         steps = f"{self.usable_steps:,} steps of {wording.fraction(self.steps.dt)} year"
         remarks = self.outlook()
-        remarks += [f"Finding: {text}" for text in self.fit.findings]
-        remarks += [f"Note: {text}" for text in self.notes]
+        remarks += [f"Finding: {advice(text)}" for text in self.fit.findings]
+        remarks += [f"Note: {advice(text)}" for text in self.notes]
         return replace(
             table,
             caption=f"From {self.sources}: {steps} ({self.steps.basis})",

@@ -53,13 +53,13 @@ def check_variance(returns: Array, values: Array, dt: float, source: Source) -> 
     def miss(unit: Source) -> float:
         return abs(math.log(factor(unit)))
 
-    given, noise = miss(source), 3 / math.sqrt(len(moves))
+    misfit, noise = miss(source), 3 / math.sqrt(len(moves))
     kinds: list[Kind] = [] if source.per_step else ["variance", "volatility"]
-    if source.per_step or given > math.log(FAR):
+    if source.per_step or misfit > math.log(FAR):
         kinds.append("realised variance")
     best = min((replace(source, kind=k, percent=p) for k in kinds for p in (False, True)), key=miss)
-    mends = miss(best) < min(given / 2, math.log(FITS))
-    if given < math.log(NEAR if mends else FAR) + noise:
+    mends = miss(best) < min(misfit / 2, math.log(FITS))
+    if misfit < math.log(NEAR if mends else FAR) + noise:
         return
     if mends:
         options = source.named_as(best.kind.split()[0], best.percent)

@@ -5,19 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from jhmc.data.series import Timeline, label
-from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, MODEL, Estimate, Fit
+from jhmc.estimators.likelihood.records import Estimate, Fit
 from jhmc.text import decimals
 from jhmc.typeset.tabular import Tabular
 
 
-def ordered_names(fit: Fit) -> list[str]:
-    names = [*fit.estimates, *fit.withheld]
-    first = [name for name in (*MODEL, *JUMP_PARAMETERS, "variance_jump_mean") if name in names]
-    return list(dict.fromkeys([*first, *names]))
-
-
 def estimates_table(fit: Fit) -> Tabular:
-    names, cells, reasons = ordered_names(fit), [], defaultdict(list)
+    names, cells, reasons = fit.names, [], defaultdict(list)
     for name in names:
         if name in fit.estimates:
             cells.append(_cells(name, fit.estimates[name], name in fit.held))

@@ -13,7 +13,7 @@ from jhmc.data.result import Result
 from jhmc.data.series import Rows, Source, label, listing
 from jhmc.data.wording import fraction
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.records import Estimate, Fit
+from jhmc.estimators.likelihood.records import Estimate, Fit, NoJumps
 from jhmc.text import wrap
 from jhmc.typeset import terminal
 from jhmc.typeset.tabular import Tabular
@@ -72,7 +72,7 @@ def _findings(fit: Fit) -> list[str]:
     if not fit.checked:
         return ["No check of fit could be made."]
     *others, last = fit.checked
-    checked = f"{'; '.join(others)}; and {last}" if others else last
+    checked = f"{', '.join(others)}, and {last}" if others else last
     return [wrap(f"The checks of fit found nothing. They looked only for {checked}.")]
 
 
@@ -107,10 +107,11 @@ def _drift(result: Result, ahead: "Forecast") -> str:
     if observed is None or result.observations.clock is not None:
         return text
     if abs(difference := observed.value - ahead.mean_return) > DRIFTS_DIFFER * observed.se:
+        # With mu alone held, the jumps' mean would take up part of the change.
         mu = result.parameters["mu"] + difference
         text += (
             f" These rows grew by {observed.value:.3g} a year (mean_return); to forecast with "
-            f"that, add --fix mu={mu:.3g}."
+            f"that, hold the rest of this fit with --parameters, and add --fix mu={mu:.3g}."
         )
     return text
 
@@ -204,8 +205,8 @@ def as_json(result: Result, forecasts: Sequence["Forecast"] = ()) -> str:
         "model": {"jumps": fit.jumps, "held": fit.held},
         "parameters": fit.parameters or None,
         "log_likelihood": fit.log_likelihood,
-        "no_jumps": fit.no_jumps and fit.no_jumps._asdict(),
-        "no_variance_jumps": fit.no_variance_jumps and fit.no_variance_jumps._asdict(),
+        "no_jumps": _comparison(fit.no_jumps),
+        "no_variance_jumps": _comparison(fit.no_variance_jumps),
         "current_variance": now
         and {"time": when(-1), "value": now.value, "low": now.low, "high": now.high},
         "expected_volatility": fit.expected_volatility,
@@ -240,6 +241,10 @@ def as_json(result: Result, forecasts: Sequence["Forecast"] = ()) -> str:
         "version": __version__,
     }
     return json.dumps(document, indent=2, allow_nan=False)
+
+
+def _comparison(test: NoJumps | None) -> dict[str, Any] | None:
+    return None if test is None else test._asdict() | {"rejected": bool(test.rejected)}
 
 
 def _forecast_entry(ahead: "Forecast") -> dict[str, Any]:

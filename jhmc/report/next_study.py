@@ -6,7 +6,7 @@ from pathlib import Path
 from jhmc.data.result import Result
 from jhmc.data.wording import fraction
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.estimator import LIKELIHOOD
+from jhmc.estimators.likelihood.estimator import seconds
 from jhmc.estimators.likelihood.records import TRADING_DAYS, Fit
 from jhmc.files import write_text
 from jhmc.model.parameters import PARAMETERS
@@ -108,7 +108,9 @@ def _jumps(fit: Fit) -> list[str]:
 def _options(fit: Fit) -> str:
     """Those that make the study's estimator the fit's. A filter would have nothing to estimate."""
     options = [] if fit.jumps == "price" else [f"jumps: {fit.jumps}"]
-    held = [name for name in fit.held if name in (*PARAMETERS, *JUMP_KEYS)]
+    held = [
+        name for name in fit.held if name in (*PARAMETERS, *JUMP_KEYS) and name in fit.parameters
+    ]
     if fit.jumps == "none":
         held = [name for name in held if name in PARAMETERS]
     if held and not set(PARAMETERS) <= set(held):
@@ -119,7 +121,8 @@ def _options(fit: Fit) -> str:
 
 def _paths(result: Result, parts: int) -> int:
     """From the size of the data and not from a clock, so that the same data give one config."""
-    paths = CPU_SECONDS / LIKELIHOOD.seconds(result.usable_steps * parts)
+    obs, rows = result.observations, result.usable_steps * parts
+    paths = CPU_SECONDS / seconds(rows, obs.dt / parts, obs.variance is not None, result.fit.jumps)
     return max(FEWEST_PATHS, int(float(f"{paths:.2g}")))
 
 

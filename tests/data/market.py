@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jhmc.errors import InputError
+from jhmc.errors import InputError, command_line
 
 DAYS = pd.bdate_range("2019-01-02", periods=300)
 JUMP_ROW = 100
@@ -52,8 +52,10 @@ def assert_same(result, table=None, dt=1 / 252):
 
 
 def refusal(function, *arguments, **options):
+    """The message, which for files is spelt as on the command line."""
     try:
-        function(*arguments, **options)
+        with command_line():
+            function(*arguments, **options)
     except InputError as error:
-        return str(error)
+        return error.args[0]
     raise AssertionError("not refused")

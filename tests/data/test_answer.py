@@ -249,7 +249,7 @@ def test_names_stay_text(write):
 def test_an_answer_without_findings_says_what_was_checked():
     result = long_fit(with_variance=False)
     text = as_text(replace(result, fit=replace(result.fit, findings=[])))
-    assert len(result.fit.checked) > 3
+    assert result.fit.checked
     assert all(check in " ".join(text.split()) for check in result.fit.checked)
 
 

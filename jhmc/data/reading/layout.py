@@ -92,7 +92,8 @@ def _with_tabs_for_spaces(text: CsvText) -> CsvText:
         return text
     if "\t" in usual:  # then one space may stand within a cell
         gap = re.compile(rb"[ \t]{2,}|\t")
-        spaced = usual.count("\t") + 1 >= width and re.search(rb"  (?<=\d  )", text.body.getvalue())
+        plain_cells = usual.count("\t") + 1 >= width
+        spaced = plain_cells and bool(re.search(rb"  (?<=\d  )", text.body.getvalue()))
     else:
         gap = re.compile(rb"[ \t]+")
         spaced = not re.search(r"[,;|]|:\d\d$", usual)  # nor a lone date and time

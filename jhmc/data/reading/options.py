@@ -32,7 +32,7 @@ class ReadingOptions:
     def from_keywords(cls, keywords: dict[str, Any]) -> Self:
         """A column's number or a date stands for its text, as on the command line."""
         types = {field.name: field.type for field in fields(cls)}
-        options = {}
+        options: dict[str, Any] = {}
         for name, value in keywords.items():
             if name not in types:
                 raise TypeError(f"estimate_files: {unknown('keyword', name, types)}")
