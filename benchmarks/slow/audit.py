@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchmarks.slow.likelihood import make_grid
 from benchmarks.slow.profile import NAMES, SlowFit, to_coordinate, to_point
 from benchmarks.slow.series import DAY
 from jhmc.estimators.likelihood.fit import fit, penalty
@@ -38,21 +37,12 @@ class Audit:
 
 
 def slow_fit(obs, result, fineness=1.0):
-    """On a grid that serves all of the fit's intervals, and reaches far above any likely Y."""
-    p, returns = result.parameters, np.diff(obs.log_price)
-
-    def span(name, least, most):
-        estimate = result.estimates.get(name)
-        return np.clip([estimate.low, estimate.high] if estimate else p[name], least, most)
-
-    sigma = span("sigma", p["sigma"] / 2, 2 * p["sigma"])
-    sigmas = min(np.min(sigma), p["sigma"] / 1.1), max(np.max(sigma), 1.1 * p["sigma"])
-    rho = np.abs(span("rho", -0.97, 0.97)).max()
+    """On a grid that reaches far above any likely variance."""
+    returns = np.diff(obs.log_price)
     sizes = np.lib.stride_tricks.sliding_window_view(np.abs(returns), 9)
     top = 2.5 * np.median(sizes, axis=1).max() / np.sqrt(DAY)
     while True:
-        grid = make_grid(top, DAY, sigmas, rho, 2 * p["kappa"], fineness)
-        slow = SlowFit(returns, DAY, grid, penalty(obs, "price"), p)
+        slow = SlowFit(returns, DAY, top, penalty(obs, "price"), result.parameters, fineness)
         if not slow.time_at_top > 1e-3:
             return slow
         top *= 1.5
@@ -65,6 +55,7 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
     report = Audit(dict(result.withheld), failed_search=not result.parameters)
     if report.failed_search:
         return report
+    assert "stale_stretch" not in result.finding_keys, "the slow likelihood leaves no step out"
     slow = slow_fit(obs, result, fineness)
     at_fit = slow.start_value + slow.penalty(result.parameters)
     report.log_likelihood_error = result.log_likelihood - at_fit

@@ -1,4 +1,4 @@
-"""The likelihood of daily prices alone, on a wide grid that does not move with the parameters.
+"""The likelihood of daily prices alone, on a wide grid that is laid out in advance.
 
 It is the model of docs/methods/likelihood.md, written out: scipy's Bessel function for the
 variance's move, and every return's own density. Nothing is binned, renormalised or corrected.

@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
-from benchmarks.slow.likelihood import evaluate
+from benchmarks.slow.likelihood import evaluate, make_grid
 
 NAMES = ("theta", "kappa", "mu", "sigma", "rho", "intensity", "jump_mean", "jump_sd")
 NUDGE = 1e-6
+RANGE = 1.3  # the factor by which σ and √(1 − ρ²) may vary on one grid
+MOST_NODES = 2000
+OUT_OF_REACH = -1e9, np.zeros(len(NAMES))
 FLAT = 0.1  # a search ends when no slope is above this, per standard error
 
 
@@ -43,9 +46,9 @@ class Optimum(NamedTuple):
 class SlowFit:
     """The penalised log likelihood of `returns`, and its maximum near the parameters `start`."""
 
-    def __init__(self, returns, h, grid, penalty, start):
-        self.returns, self.h, self.grid, self.penalty = returns, h, grid, penalty
-        self.evaluations, self.time_at_top = 0, 0.0
+    def __init__(self, returns, h, top, penalty, start, fineness=1.0):
+        self.returns, self.h, self.top, self.penalty = returns, h, top, penalty
+        self.start, self.fineness, self._grids = start, fineness, {}
         x = to_point(start)
         self.start_value, slope = self.value_and_slope(x)
         self.time_at_top = self._last.time_at_top
@@ -56,15 +59,30 @@ class SlowFit:
         self.covariance = axes / np.maximum(np.abs(sizes), 0.1) @ axes.T
         self.best = self.search(x, flat=FLAT / 5)
 
+    def grid(self, p):
+        """One serves a range of σ and ρ. Too coarse a grid would give too high a likelihood."""
+        sigma, own_noise = self.start["sigma"], np.sqrt(1 - self.start["rho"] ** 2)
+        ratios = p["sigma"] / sigma, np.sqrt(1 - p["rho"] ** 2) / own_noise
+        key = tuple(RANGE ** np.round(np.log(ratios) / np.log(RANGE)))
+        if key not in self._grids:
+            sigmas = sigma * key[0] * RANGE ** np.array([-0.5, 0.5])
+            own_noise = min(own_noise * key[1] / np.sqrt(RANGE), 1)
+            if not self.top < MOST_NODES * sigmas[0] * own_noise * np.sqrt(self.h) / 2:
+                return None
+            rho, kappa = np.sqrt(1 - own_noise**2), 3 * self.start["kappa"]
+            self._grids[key] = make_grid(self.top, self.h, sigmas, rho, kappa, self.fineness)
+        return self._grids[key]
+
     def value_and_slope(self, x):
-        self.evaluations += 1
         p, nearby = to_parameters(x), [to_parameters(y) for y in x + NUDGE * np.eye(len(x))]
         with np.errstate(all="ignore"):
-            self._last = evaluate(self.returns, self.h, self.grid, p, nearby)
+            if (grid := self.grid(p)) is None:
+                return OUT_OF_REACH
+            self._last = evaluate(self.returns, self.h, grid, p, nearby)
             cost = self.penalty(p)
             slope = (self._last.changes - [self.penalty(q) - cost for q in nearby]) / NUDGE
         value = self._last.log_likelihood - cost
-        return (value, slope) if np.isfinite(value + slope.sum()) else (-1e9, np.zeros(len(x)))
+        return (value, slope) if np.isfinite(value + slope.sum()) else OUT_OF_REACH
 
     def search(self, start, keeping=None, flat=FLAT):
         """Climb from `start`, in units of standard errors, perhaps `keeping`·x as it is there."""
@@ -76,9 +94,9 @@ class SlowFit:
             value, slope = self.value_and_slope(start + axes @ z)
             return self.start_value - value, -slope @ axes
 
-        options = {"gtol": flat, "maxiter": 60}
+        options = {"gtol": flat, "maxiter": 40, "xrtol": 1e-3}
         end = optimize.minimize(loss, np.zeros(axes.shape[1]), jac=True, options=options)
-        converged = np.abs(end.jac).max() < 3 * FLAT
+        converged = np.abs(end.jac).max() < 3 * FLAT and end.fun < 1e8
         return Optimum(start + axes @ end.x, self.start_value - end.fun, converged)
 
     def signed_root(self, name, value):
