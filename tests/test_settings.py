@@ -106,7 +106,7 @@ def test_a_file_system_without_flock_gets_a_remedy_that_works(monkeypatch, numbe
     monkeypatch.setattr("fcntl.flock", flock)
     Path("run").mkdir()
     Path("run/.lock").write_text("1\na-machine-that-died\n")
-    with pytest.raises(InputError, match=r"^run: .*--out") as refusal, locked(Path("run")):
+    with pytest.raises(InputError, match=r"^run: .*`out`") as refusal, locked(Path("run")):
         pass
     if "delete run/.lock" in str(refusal.value):
         Path("run/.lock").unlink()

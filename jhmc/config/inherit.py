@@ -4,20 +4,17 @@ The default `dt` and `noise_every` of a method depend on the other methods' `eve
 that is added would move the stored ones to other paths, if they did not keep what they had.
 """
 
-import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from shlex import quote
 
 from jhmc.config.method import Method
 from jhmc.config.study import Cell, Study
-from jhmc.errors import advice
-
-log = logging.getLogger(__name__)
 
 
-def with_stored_steps(study: Study, stored: Sequence[Cell], redo: Collection[str]) -> Study:
-    """The methods in `redo` are drawn again, and so inherit nothing."""
+def with_stored_steps(
+    study: Study, stored: Sequence[Cell], redo: Collection[str]
+) -> tuple[Study, list[str]]:
+    """And the methods that inherit. Those in `redo` are drawn again, and so inherit nothing."""
     shared = [key for key in stored[0].values if key in study.cells[0].values]
     parents = {tuple(cell.values[key] for key in shared): cell for cell in stored}
     cells, kept = [], dict[str, None]()
@@ -28,16 +25,7 @@ def with_stored_steps(study: Study, stored: Sequence[Cell], redo: Collection[str
             setting = cell.setting.model_copy(update={"methods": cell.setting.methods | methods})
             cell = replace(cell, setting=setting)
         cells.append(cell)
-    if kept:
-        flags = " ".join(f"--redo {quote(name)}" for name in kept)
-        log.warning(
-            advice(
-                f"The stored paths of {', '.join(kept)} are kept, with their step. A new run of "
-                "this config would draw others, so that methods with different `every` see the "
-                f"same paths. For those, add {flags}"
-            )
-        )
-    return replace(study, cells=tuple(cells))
+    return replace(study, cells=tuple(cells)), list(kept)
 
 
 def _inherited(cell: Cell, parent: Cell, redo: Collection[str]) -> dict[str, Method]:

@@ -31,7 +31,18 @@ def find_config(path: Path) -> Path:
 
 
 def init(folder: str | os.PathLike[str] = "configs") -> list[Path]:
-    """Copy the shipped examples into `folder`, and return the copies. Existing files are kept."""
+    """Copy the shipped configs and their example estimators into a folder, for you to edit.
+
+    Args:
+        folder: Where to put them. It is made if need be, and a file that it has already is kept.
+
+    Returns:
+        The files that were written.
+
+    Example:
+        >>> "feller.yaml" in [file.name for file in jhmc.init("configs")]
+        True
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
     copies = {Path(folder, path.name): path for path in examples()}
     made = [copy for copy in copies if not os.path.lexists(copy)]

@@ -14,6 +14,7 @@ from jhmc.runner.plan import Work
 from jhmc.runner.prepare import Prepared, locate, prepare
 from jhmc.runner.preview import Preview, Size
 from jhmc.runner.targets import FEWEST_TO_GUESS
+from jhmc.runner.users_code import in_use
 from jhmc.runner.workers import worker_count
 from jhmc.sampling.recording import record
 
@@ -60,10 +61,12 @@ def dry_run(
     workers = worker_count(workers)
     plan.check_engine(engine)
     prepared = prepare(study, folder, overwrite, redo)
-    clock = _Clock(engine, workers)
-    if prepared.targets.open:
-        _pilot(prepared, clock.planned(prepared.works))
-    manifest, works = prepared.manifest, clock.planned(prepared.expected())
+    manifest, clock = prepared.manifest, _Clock(engine, workers)
+    with in_use(prepared):
+        if prepared.targets.open:
+            _pilot(prepared, clock.planned(prepared.works))
+        works = clock.planned(prepared.expected())
+        seconds = clock.seconds(works)
     named = {key for jobs in manifest.jobs for key in jobs.values()}
     sizes = [
         {name: Size(cell.paths(name), known=True) for name in cell.setting.methods}
@@ -76,7 +79,7 @@ def dry_run(
         jobs=len(named),
         paths=sum(len(work.paths) * len(named & work.jobs.keys()) for work in works),
         workers=workers,
-        seconds=clock.seconds(works),
+        seconds=seconds,
         bytes=plan.disk_needed(works),
         sizes=sizes,
     )

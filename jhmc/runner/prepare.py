@@ -1,10 +1,12 @@
 """From a study and a folder to the work that is missing. It writes nothing."""
 
+import logging
 import os
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
 from jhmc.analysis.checks import check_setting
 from jhmc.analysis.run import RESULTS, Run
@@ -12,7 +14,7 @@ from jhmc.config.inherit import with_stored_steps
 from jhmc.config.job import Job
 from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.study import Study
-from jhmc.errors import InputError, unknown
+from jhmc.errors import InputError, advice, unknown
 from jhmc.runner import plan
 from jhmc.runner.plan import Work
 from jhmc.runner.targets import Targets
@@ -21,6 +23,8 @@ from jhmc.store.environment import fingerprint
 from jhmc.store.folder import stored_manifest
 from jhmc.store.manifest import Manifest, new_manifest
 from jhmc.store.resuming import check_continues
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,11 @@ def prepare(study: Study, folder: Path, overwrite: bool, redo: Collection[str] |
         if name not in methods:
             raise InputError(f"--redo: {unknown('method', name, methods)}")
     if previous:
-        study = with_stored_steps(study, previous.cells, redo)
+        study, heirs = with_stored_steps(study, previous.cells, redo)
         manifest, jobs = new_manifest(study.seeded(previous.seed), fingerprint())
         check_continues(previous, manifest, redo, folder)
+        if heirs:
+            log.warning(_kept_steps(heirs))
         manifest.sittings.extend(previous.sittings)
         redone = _keys(previous, redo) - _keys(previous, methods.keys() - set(redo))
         outgoing = [chunk for key in redone for chunk in chunk_files(folder, key)]
@@ -100,6 +106,15 @@ def prepare(study: Study, folder: Path, overwrite: bool, redo: Collection[str] |
     works = prepared.missing()
     plan.check_disk(works, folder, freed=sum(chunk.file.stat().st_size for chunk in outgoing))
     return replace(prepared, works=works)
+
+
+def _kept_steps(methods: list[str]) -> str:
+    redo = " ".join(f"--redo {quote(name)}" for name in methods)
+    return advice(
+        f"The stored paths of {', '.join(methods)} are kept, with their step. A new run of this "
+        "config would draw others, so that methods with different `every` see the same paths. "
+        f"For those, add {redo}"
+    )
 
 
 def _keys(manifest: Manifest, methods: Collection[str]) -> set[str]:

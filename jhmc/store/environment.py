@@ -19,17 +19,19 @@ SHARED = ("jhmc", "source", "python", "numpy", "scipy", "pydantic")
 @cache
 def versions() -> dict[str, str]:
     source = hashlib.sha256()
-    for file in sorted(Path(jhmc.__file__).parent.rglob("*.py"), key=Path.as_posix):
-        source.update(file.read_bytes().replace(b"\r", b""))
-    found = {
+    package = Path(jhmc.__file__).parent
+    for file in sorted(package.rglob("*.py"), key=Path.as_posix):
+        if not file.is_relative_to(package / "configs"):  # examples, which only a wheel has here
+            source.update(file.read_bytes().replace(b"\r", b""))
+    installed = {
         "jhmc": jhmc.__version__,
         "source": source.hexdigest()[:12],
         "python": ".".join(platform.python_version_tuple()[:2]),
     }
     for name in ("numpy", "scipy", "pydantic", "numba"):
         with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
+            installed[name] = metadata.version(name)
+    return installed
 
 
 def fingerprint() -> str:

@@ -14,10 +14,11 @@ from jhmc.config.study import Cell, Study
 from jhmc.errors import InputError
 from jhmc.estimators import outputs
 from jhmc.estimators.contract import Estimator
-from jhmc.estimators.registry import built_in, is_built_in
+from jhmc.estimators.registry import built_in
 from jhmc.files import atomically
 from jhmc.model.jumps import LAWS, JumpLaw
 from jhmc.model.parameters import Model
+from jhmc.plugins.origin import is_built_in
 from jhmc.store.chunks import chunk_files
 from jhmc.store.identity import SourceHashes, digest, job_key
 

@@ -159,7 +159,7 @@ def test_a_method_that_a_swept_key_leaves_alone_is_one_job():
 def test_setting_a_swept_key_pins_it():
     (cell,) = load_study("feller", ["model.sigma=0.5", "horizons=[20, 10]"]).cells
     assert (cell.setting.model.sigma, cell.setting.horizons) == (0.5, (10, 20))
-    with pytest.raises(jhmc.InputError, match=r"with --set: model\.kappa"):
+    with pytest.raises(jhmc.InputError, match=r"with `overrides`: model\.kappa"):
         load_study("feller", ["model.kappa=-1"])
 
 

@@ -98,7 +98,7 @@ def test_the_format_1_run_resumes_with_more_paths():
         "data": {"scheme": "implicit", "observe": "data", "every": "1/252"},
     }
     study = config(MODEL, [1, 2], 9, jumps=KOU, sweep={"methods.grid.dt": [0.1, 0.05]}, **methods)
-    with pytest.raises(jhmc.InputError, match=r"estimator was thresholds .* --redo data"):
+    with pytest.raises(jhmc.InputError, match=r"estimator was thresholds .* redo=\['data'\]"):
         jhmc.simulate(study, "run")
     old_estimator = jhmc.Run("run").sample(method="data", T=1, dt=0.1).job
     del study["methods"]["data"]

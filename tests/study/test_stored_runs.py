@@ -76,10 +76,9 @@ def test_format_2_is_added_to_once_its_refusal_is_followed():
     resumed, clean = exported("run"), exported("clean")
     for name in ("theta", "kappa", "sigma", "half_life"):
         np.testing.assert_allclose(resumed[name], clean[name], rtol=1e-9, err_msg=name)
-    old = jhmc.Run(FORMAT_2)
-    for name in ("free", "calibrated"):
-        (chunk,) = Path("run/chunks", old.sample(method=name, T=1).job).glob("0000000000-*")
-        assert chunk.read_bytes() == stored[chunk]
+    unchanged = jhmc.Run(FORMAT_2).sample(method="free", T=1).job
+    (chunk,) = Path("run/chunks", unchanged).glob("0000000000-*")
+    assert chunk.read_bytes() == stored[chunk]
 
 
 def test_numpy_alone_reads_it():
