@@ -134,16 +134,20 @@ def _observation(methods: Mapping[str, list[Method]], names: Names) -> Iterator[
         values = {name: [getattr(m, key) for m in own] for name, own in methods.items()}
         return {name: own[0] for name, own in values.items() if own.count(own[0]) == len(own)}
 
-    observers = {
-        name: _observer(observe, methods[name]) for name, observe in constant("observe").items()
-    }
-    spacings = {name: _every(every) for name, every in constant("every").items() if every}
-    noises: dict[str, Text] = {
-        name: ("with noise of sd ", number(sd)) for name, sd in constant("noise").items() if sd
-    }
-    clauses = [_by_method(texts, "or", len(methods)) for texts in (observers, spacings, noises)]
-    if any(clauses):
-        yield "Observed: ", joined(clauses)
+    observers, noises, spacings = map(constant, ("observe", "noise", "every"))
+    alike: dict[tuple[Text, Text], list[str]] = {}
+    for name, own in methods.items():
+        what = _observer(observers[name], own) if name in observers else "its observer's rows"
+        noise = (", with noise of sd ", number(noises[name])) if noises.get(name) else ""
+        alike.setdefault((what, noise), []).append(name)
+    clauses = []
+    for (what, noise), group in alike.items():
+        when = {name: _every(spacings[name]) for name in group if spacings.get(name)}
+        who = listed(map(visible, group)), " see" if len(group) > 1 else " sees"
+        if len(alike) == 1:
+            who = "The methods see" if len(group) > 1 else "The method sees", ""
+        clauses.append((joined([who, what, _by_method(when, "or", len(group))], " "), noise))
+    yield joined(clauses, "; ")
     if any(method.every and spacing.needs_calendar(method.every) for method in variants):
         yield spacing.CALENDAR
 

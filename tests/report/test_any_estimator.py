@@ -92,13 +92,21 @@ def test_a_spacing_is_put_in_words_only_where_they_are_exact(years, said):
 
 def test_a_caption_states_what_is_observed_and_each_methods_paths(intraday):
     assert caption(jhmc.table(intraday, "bias")).endswith(
-        "200 paths (rv1, rv5) and 120 paths (rv30). Observed: the price alone, every minute (rv1), "
-        "every 5 minutes (rv5) or every 30 minutes (rv30), with noise of sd 0.0005. A year has "
-        "252 days of 6.5 hours. Monte Carlo standard errors (MCSEs) are in parentheses."
+        "200 paths (rv1, rv5) and 120 paths (rv30). The methods see the price alone every minute "
+        "(rv1), every 5 minutes (rv5) or every 30 minutes (rv30), with noise of sd 0.0005. A year "
+        "has 252 days of 6.5 hours. Monte Carlo standard errors (MCSEs) are in parentheses."
     )
     one = jhmc.table(intraday, "bias", {"method": "rv5"})
-    assert "200 paths. Observed: the price alone, every 5 minutes, with noise" in caption(one)
+    assert "200 paths. The method sees the price alone every 5 minutes, with noise" in caption(one)
     assert "artial" not in str(jhmc.table(intraday, "bias", versus="rv30"))
+
+
+def test_methods_that_see_different_things_are_described_in_turn(runs):
+    said = (
+        "mle, shrunk and wrong see the variance and both Brownian motions; weekly and monthly see "
+        "the price and the variance every week (weekly) or at a spacing of 1/13 (monthly)."
+    )
+    assert said in caption(jhmc.table(runs["users"], "bias"))
 
 
 def test_a_users_observer_and_a_swept_spacing_are_named():
@@ -110,7 +118,7 @@ def test_a_users_observer_and_a_swept_spacing_are_named():
     sweep = {"methods.m.every": [5 * MINUTE, 30 * MINUTE]}
     run = jhmc.simulate(config(MARKET, 1 / 252, 20, sweep=sweep, m=method), "run", workers=1)
     table = jhmc.table(run, "bias")
-    assert "Observed: the rows of the observer cents with tick = 0.05." in caption(table)
+    assert "The method sees the rows of the observer cents with tick = 0.05." in caption(table)
     assert [labels for labels, _ in entries(table)] == [("5 minutes",), ("30 minutes",)]
     (figure,) = jhmc.figures(run, "signature", parameter="iv")
     assert [tick.get_text() for tick in figure.axes[0].get_xticklabels()] == ["5 min", "30 min"]
