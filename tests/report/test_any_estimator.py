@@ -104,7 +104,7 @@ def test_a_caption_states_what_is_observed_and_each_methods_paths(intraday):
 def test_methods_that_see_different_things_are_described_in_turn(runs):
     said = (
         "mle, shrunk and wrong see the variance and both Brownian motions; weekly and monthly see "
-        "the price and the variance every week (weekly) or at a spacing of 1/13 (monthly)."
+        "the price and the variance every week (weekly) or every 4 weeks (monthly)."
     )
     assert said in caption(jhmc.table(runs["users"], "bias"))
 
