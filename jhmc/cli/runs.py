@@ -81,7 +81,7 @@ def simulate(
         bool,
         Option(
             "--overwrite",
-            help="Replace the run that is in the folder, with its table and plots. Other files stay.",
+            help="Replace the run in the folder, with its table and plots. Other files stay.",
         ),
     ] = False,
     redo: Annotated[

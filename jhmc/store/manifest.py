@@ -34,16 +34,17 @@ class About:
     recomputed: bool  # its outputs come from the stored statistics, by the built-in estimator
     truths: dict[str, float]
     labels: dict[str, str]
-    flags: dict[str, str]
     sources: dict[str, str] = field(default_factory=dict)  # hashes of the user's code in it
     gridfree: str | None = None  # the job that shows what its grid does
     controls: str | None = None  # the job that holds its paths' control variates
     oracle: bool = False  # its estimator sees the true path
 
+    flags = ()
+
     @classmethod
-    def of(cls, e: Estimator, model: Model, jumps: JumpLaw | None, **more: Any) -> "About":
-        truths = outputs.truths(e, model, jumps)
-        return cls(e.name, e.recomputed, truths, dict(e.labels), dict(e.flags), **more)
+    def of(cls, estimator: Estimator, model: Model, jumps: JumpLaw | None, **more: Any) -> "About":
+        truths = outputs.truths(estimator, model, jumps)
+        return cls(estimator.name, estimator.recomputed, truths, dict(estimator.labels), **more)
 
 
 class Manifest(NamedTuple):
@@ -144,6 +145,8 @@ def read_manifest(folder: Path) -> Manifest:
         if version == 1:
             about = _from_format_1(stored)
         else:
+            for job in record["jobs"].values():
+                job.pop("flags", None)  # of format 2; a reader now asks the estimator for caveats
             about = {key: About(**job) for key, job in record["jobs"].items()}
         cells = tuple(
             Cell(cell["values"], _setting(cell["config"]), cell.get("sizes", {})) for cell in stored

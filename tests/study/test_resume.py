@@ -270,8 +270,9 @@ def assert_gone(processes):
 
 
 @posix
-def test_twenty_kills_at_random_moments_change_nothing():
-    study, rng = config(PAPER, [1, 5], 1500, sweep={"seed": list(range(250))}), random.Random(1)
+@pytest.mark.parametrize("cells", [80, pytest.param(250, marks=pytest.mark.slow)])
+def test_twenty_kills_at_random_moments_change_nothing(cells):
+    study, rng = config(PAPER, [1, 5], 1500, sweep={"seed": list(range(cells))}), random.Random(1)
     for _ in range(20):
         process = writing("numpy", study)
         time.sleep(rng.uniform(0, 0.03))
