@@ -14,6 +14,7 @@ from jhmc.data.series import Rows, Source, label, listing
 from jhmc.data.wording import fraction
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.records import Estimate, Fit, NoJumps
+from jhmc.model.parameters import PARAMETERS
 from jhmc.text import wrap
 from jhmc.typeset import terminal
 from jhmc.typeset.tabular import Tabular
@@ -94,6 +95,11 @@ def _forecasts(result: Result, forecasts: Sequence["Forecast"]) -> Iterator[str]
     yield terminal.as_text(table).rstrip()
     meaning = "The volatility is a year's rate. A shortfall is the mean below its quantile."
     yield wrap(f"{meaning} {_drift(result, forecasts[0])}")
+    if doubtful := [name for name in PARAMETERS if name in result.fit.withheld]:
+        yield wrap(
+            f"They rest on the fitted {', '.join(doubtful)}, which these data do not identify; "
+            "give a longer series, or hold those with --fix."
+        )
 
 
 def _drift(result: Result, ahead: "Forecast") -> str:

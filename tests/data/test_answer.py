@@ -253,6 +253,13 @@ def test_an_answer_without_findings_says_what_was_checked():
     assert all(check in " ".join(text.split()) for check in result.fit.checked)
 
 
+def test_a_forecast_from_withheld_values_says_so():
+    for withheld in ([], ["kappa", "rho"]):
+        result = changed(long_fit(), withheld)
+        text = as_text(result, [result.forecast(1)])
+        assert ("They rest on the fitted kappa, rho," in text) == bool(withheld)
+
+
 def test_a_plot_leaves_nothing_in_the_log(caplog):
     plot_estimate(long_fit(), "a.pdf")
     assert not caplog.records

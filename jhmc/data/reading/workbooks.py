@@ -70,14 +70,15 @@ def _sheet_name(book: Any, file: str, wanted: str | None) -> str:
 
 def _unmerge(rows: list[list[Any]], ranges: list[Any], file: str) -> None:
     """Repeat a merged name or date in each of its cells. A title, alone in its row, stays one."""
-    filled = 0
+    filled = size = 0
     for (first_row, first_column), (last_row, last_column) in ranges:
         block, columns = rows[first_row : last_row + 1], slice(first_column, last_column + 1)
         cells = block[0][columns] if block else []
         if not cells or isinstance(cells[0], float) or block[0].count("") >= len(block[0]) - 1:
             continue
         filled += len(block) * len(cells)
-        check_size(file, cells=filled)
+        size += len(block) * len(cells) * len(str(cells[0])[:MAX_CELL])
+        check_size(file, size, filled)
         for row in block:
             row[columns] = cells[:1] * len(cells)
 
