@@ -88,13 +88,12 @@ def table(
     ] = None,
 ) -> None:
     """Print the paper's relative errors, or other measures, each with its MCSE."""
-    from jhmc.analysis.measures import PAPER
     from jhmc.report.tables import table
 
     options: dict[str, Any] = {"rows": rows, "columns": columns, "digits": digits}
     options |= {"caption": caption, "raw_caption": raw_caption, "label": label, "versus": versus}
     options |= {"controls": not no_controls, "alpha": alpha, "null": null, "given": given}
-    result = table(_opened(runs), measures or PAPER, where or (), parameter, **options)
+    result = table(_opened(runs), measures or None, where or (), parameter, **options)
     print(result.render(format), end="")
 
 

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from jhmc.analysis.run import Run
+from jhmc.analysis.sample import Sample
+from jhmc.analysis.selection import Where
 from jhmc.analysis.summary import default_measures
-from jhmc.errors import advice
 from jhmc.files import NotOursError, write_text
 from jhmc.report.tables import Table, table
 
@@ -32,18 +34,32 @@ def write_outputs(run: Run, overwrite: bool = False) -> Table:
     """
     from jhmc.report.plots import plot  # late, so that bad input is refused before matplotlib
 
-    result = table(run, default_measures(run))
+    drawn = [{**cell.values, "T": T} for cell in run.cells for T in cell.setting.horizons]
+    reader = _ReadingOnce(run, drawn[-1])
+    result = table(reader, default_measures(reader))
     for name, format in (("table.txt", "text"), ("table.csv", "csv")):
         with _unless_the_users():
             write_text(run.folder / name, result.render(format), overwrite)
-    drawn = [{**cell.values, "T": T} for cell in run.cells for T in cell.setting.horizons]
     if len(drawn) > MOST_FIGURES:
         drawn = drawn[-1:]
-        log.info(advice("Only the last histogram is drawn; `jhmc plot` draws the others."))
-    for where in drawn:
+        log.info("Only the last histogram is drawn; `jhmc plot` draws the others.")
+    for where in reversed(drawn):
         with _unless_the_users():
-            plot(run, out=run.folder, where=where, overwrite=overwrite)
-    return result
+            plot(reader, out=run.folder, where=where, overwrite=overwrite)
+        reader.held.clear()
+    return replace(result, runs=[run])
+
+
+class _ReadingOnce(Run):
+    """It holds the samples of one figure, so that the table's reading of them serves that too."""
+
+    def __init__(self, run: Run, where: Where) -> None:
+        vars(self).update(vars(run))
+        self.held = {tuple(sample.keys.values()): sample for sample in run.samples(where)}
+
+    def samples_of(self, cell: int, method: str) -> Iterator[Sample]:
+        for sample in super().samples_of(cell, method):
+            yield self.held.get(tuple(sample.keys.values()), sample)
 
 
 @contextmanager

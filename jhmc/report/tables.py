@@ -131,7 +131,7 @@ class Table(Printable):
 
 def table(
     runs: Runs = None,
-    measures: Several = PAPER,
+    measures: Several | None = None,
     where: Where = (),
     parameter: Several | None = None,
     *,
@@ -152,7 +152,7 @@ def table(
     Args:
         runs: A `Run`, a folder, or several of either. By default, all the runs under `results/`.
         measures: Names such as "bias,sd,rmse,coverage", or "all". By default, the paper's
-            relative error and the median absolute one.
+            relative error and the median absolute one, and the rejection rate of any test.
         where: Keeps these values of `T`, `method` or a swept key, as in {"T": [30, 300]}. The
             last part of a swept key is enough.
         parameter: Keeps these outputs, such as "kappa".
@@ -192,8 +192,9 @@ def table(
         raise InputError(f"--digits: give a whole number from 0 to {_MOST_DIGITS}")
     if raw_caption and caption is None:
         raise InputError("--raw-caption passes a caption on as LaTeX; give one with --caption")
-    names, where = measure_names(measures), conditions(where)
+    where = conditions(where)
     opened = list({run.name: run for run in selected(open_runs(runs), where)}.values())
+    names = measure_names(_by_default(opened, null) if measures is None else measures)
     asked: dict[str, Any] = {"controls": controls, "alpha": alpha, "null": null, "given": given}
     entries = [row for run in opened for row in summarise(run, names, where, versus, **asked)]
     if not entries:
@@ -213,6 +214,13 @@ def table(
         TableOptions(side, top, caption, raw_caption, label, digits),
         Question.of(opened[0], **asked),
     )
+
+
+def _by_default(runs: list[Run], null: Where | None) -> list[str]:
+    names = list(PAPER)
+    if null or any(s.tests for run in runs for s in run.samples(run.cells[0].values)):
+        names.append("rejection_rate")
+    return [*names, "size_adjusted_power"] if null else names
 
 
 def split(names: Several) -> list[str]:

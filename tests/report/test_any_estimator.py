@@ -179,6 +179,14 @@ def test_every_format_states_the_level_the_null_and_the_condition(intraday, jhmc
     assert "withheld" not in text
 
 
+def test_a_test_is_in_the_table_by_default(intraday):
+    def of_the_test(**options):
+        return {row.measure for row in jhmc.table(intraday, parameter="jump", **options).rows}
+
+    assert of_the_test() == {"rejection_rate"}
+    assert of_the_test(null="intensity=0") == {"rejection_rate", "size_adjusted_power"}
+
+
 def test_the_command_passes_on_what_it_is_asked(intraday, jhmc_cli):
     asked = ["--alpha", "0.1", "--given", "jump_count>0", "--format", "csv"]
     where = ["--where", "method=rv1", "--where", "intensity=200"]

@@ -69,10 +69,10 @@ def _lines(rows: list[Row], keys: list[str], names: Names, most: int) -> list[li
     across = math.ceil(len(values) / math.ceil(len(values) / most))
     lines = []
     for outer, own in _grouped(rows, keys[:-1], names).items():
-        found = _grouped(own, keys[-1:], names)
+        by_value = _grouped(own, keys[-1:], names)
         facets = [
-            Facet(dict(zip(keys, (*outer, value), strict=True)), found[value,])
-            if (value,) in found
+            Facet(dict(zip(keys, (*outer, value), strict=True)), by_value[value,])
+            if (value,) in by_value
             else None
             for value in values
         ]
