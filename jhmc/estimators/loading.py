@@ -14,7 +14,7 @@ from jhmc.model.jumps import LAWS
 from jhmc.plugins import crashes, generators
 from jhmc.plugins.code import from_users_frame, summary
 from jhmc.plugins.generators import GLOBAL_GENERATORS
-from jhmc.plugins.origin import is_users
+from jhmc.plugins.origin import is_users, package_of, place_of
 
 _REGISTRIES: dict[str, dict[str, Any]] = {
     "estimator": USERS_ESTIMATORS,
@@ -101,14 +101,11 @@ def _prepare_imports(path: Path) -> None:
 
 def _is_beside(name: str, folders: list[Path]) -> bool:
     namespace = getattr(sys.modules[name], "__dict__", {})
-    places = [namespace.get("__file__"), *list(namespace.get("__path__") or ())[:1]]
-    homes = [folder / name.partition(".")[0] for folder in folders]
-    return is_users(namespace) and any(
-        Path(place).with_suffix("").is_relative_to(home)
-        for place in places
-        if place
-        for home in homes
-    )
+    if not is_users(namespace):
+        return False
+    place, package = place_of(namespace), package_of(name)
+    homes = [folder / home for folder in folders for home in (package, f"{package}.py")]
+    return place is not None and any(map(Path(place).is_relative_to, homes))
 
 
 def _run(module: ModuleType, path: Path, file: str | os.PathLike[str]) -> None:

@@ -26,9 +26,14 @@ def is_users(namespace: Mapping[str, Any]) -> bool:
         return False
     if package == "__main__":
         return True
-    if place := namespace.get("__file__") or next(iter(namespace.get("__path__", ())), None):
-        return not is_installed(str(place))
+    if place := place_of(namespace):
+        return not is_installed(place)
     return package not in sys.stdlib_module_names
+
+
+def place_of(namespace: Mapping[str, Any]) -> str | None:
+    """A module's file, or the folder of a package that has none."""
+    return namespace.get("__file__") or next(iter(namespace.get("__path__", ())), None)
 
 
 @cache

@@ -104,6 +104,8 @@ class Reach:
             return kind, thing.fget, thing.fset
         if isinstance(thing, cached_property):
             return kind, thing.func
+        if isinstance(thing, np.vectorize):  # the rest of it is a cache
+            return kind, thing.pyfunc, thing.otypes, thing.excluded, thing.signature
         if isinstance(thing, MappingView):
             return "view", *thing  # type: ignore[misc]
         return self._instance(thing)

@@ -46,11 +46,15 @@ def text(code: CodeType) -> str:
     return repr(_instructions(code) if node is None else _essence(node))
 
 
-@lru_cache(maxsize=4096)
 def definition(code: CodeType) -> Definition | None:
     """Its syntax tree. A file may be edited after its import, so a name or a line is no proof."""
-    linecache.checkcache(code.co_filename)
-    source = "".join(linecache.getlines(code.co_filename))
+    return _definition(code, code.co_filename)  # equal code objects can be of different files
+
+
+@lru_cache(maxsize=4096)
+def _definition(code: CodeType, file: str) -> Definition | None:
+    linecache.checkcache(file)
+    source = "".join(linecache.getlines(file))
     running = _instructions(code)
     candidates = [pair for pair in _compiled(source) if pair[0].co_name == code.co_name]
     candidates.sort(key=lambda pair: abs(pair[0].co_firstlineno - code.co_firstlineno))
