@@ -75,6 +75,10 @@ def command_line() -> Iterator[None]:
         _on_command_line = before
 
 
+def on_command_line() -> bool:
+    return _on_command_line
+
+
 def advice(message: str) -> str:
     """For a caller in Python, the message with each `--flag` as the keyword that does the same."""
     return message if _on_command_line else _FLAG.sub(_as_keyword, message)

@@ -211,9 +211,3 @@ def _installed(group: str, name: str) -> Any:
             except Exception as error:
                 raise InputError(f"cannot load {entry.value}: {summary(error)}") from error
     return None
-
-
-def load_plugin(file: Any) -> Any:
-    from jhmc.estimators.loading import load_plugin
-
-    return load_plugin(file)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 
-from jhmc.errors import RESUME, InputError, RunError
+from jhmc.errors import RESUME, RunError
 from jhmc.model.jumps import JumpLaw
 from jhmc.plugins import seeds
 from jhmc.plugins.code import UsersCode
@@ -14,7 +15,6 @@ from jhmc.runner.workers import WorkersDieError
 from jhmc.store.identity import SourceHashes
 
 _TRIAL_JUMPS = 100
-_USE_RNG = "A jump law must draw from the `rng` that it is given, and from nothing else"
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def in_use(prepared: Prepared) -> Iterator[None]:
         for code, names in methods.items():
             stack.enter_context(code.in_use(names))
         for code, law in laws.items():
-            _check_draws(law, code)
+            _check_seeds(law, code)
         try:
             yield
         except WorkersDieError:
@@ -46,18 +46,12 @@ def in_use(prepared: Prepared) -> Iterator[None]:
             ) from None
 
 
-def _check_draws(law: JumpLaw, code: UsersCode) -> None:
-    """A law draws for many paths at once, on any thread, so nothing else could be seeded for it."""
-    duration, earlier = _TRIAL_JUMPS / law.rate(), list[seeds.Seeding]()
-
-    def draw(seed: int) -> object:
+def _check_seeds(law: JumpLaw, code: UsersCode) -> None:
+    """A generator with a fixed seed, made in each draw, would give all blocks the same jumps."""
+    earlier: list[seeds.Seeding] = []
+    for seed in range(2):
+        draw = partial(law.draw, np.random.default_rng(seed), _TRIAL_JUMPS / law.rate())
         with seeds.watching(code.reach.functions) as seedings:
-            sizes = code.call((), lambda: law.draw(np.random.default_rng(seed), duration))
-        if seed:
-            seeds.refuse_fixed(seedings, earlier, _USE_RNG)
-        earlier.extend(seedings)
-        return sizes
-
-    first, _, again = draw(0), draw(1), draw(0)
-    if code.drew() or not np.array_equal(first, again, equal_nan=True):  # type: ignore[arg-type]
-        raise InputError(f"{code.name} has random numbers of its own. {_USE_RNG}")
+            code.call((), draw)
+        seeds.refuse_fixed(seedings, earlier, "Draw from the `rng` that the law is given")
+        earlier += seedings

@@ -98,7 +98,7 @@ def test_two_plugins_may_not_define_one_name(kind, jhmc_cli):
     for file in ("a.py", "b.py", "other/a.py"):
         Path(file).write_text(f"import jhmc\n{DEFINITIONS[kind]}")
     for second in ("b.py", "other/a.py"):
-        status, _, error = jhmc_cli("simulate", "feller", "--plugin", "a.py", "--plugin", second)
+        status, _, error = jhmc_cli("simulate", "absent", "--plugin", "a.py", "--plugin", second)
         assert (status, f"{second} both define the {kind} mine" in error) == (2, True)
     jhmc.load_plugin("a.py")
     jhmc.load_plugin("a.py")

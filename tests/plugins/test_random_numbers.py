@@ -30,7 +30,7 @@ WAYS = {
     "own": "rng.random()",
     "module": "RNG.random()",
     "second": "Holder.generators['pcg'].random()",
-    "method": "DRAW()",
+    "bound": "DRAW()",
     "legacy": "LEGACY.rand()",
     "frozen": "LAW.rvs()",
     "frozen_own": "SEEDED_LAW.rvs()",
@@ -227,6 +227,6 @@ def test_a_jump_law_must_draw_from_its_rng(sizes):
     )
     jhmc.load_plugin("law.py")
     prices = {"dt": 0.1, "observe": "prices"}
-    with pytest.raises(jhmc.InputError, match="must draw from the `rng`"):
+    with pytest.raises(jhmc.InputError, match="`rng`"):
         jhmc.simulate(study(m=prices, jumps={"law": "mine", "intensity": 1}), "run")
     assert not Path("run").exists()
