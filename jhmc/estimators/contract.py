@@ -123,8 +123,6 @@ class Estimator:
     # What is true or false of each path, by the name of the measure that is its share.
     # Unlike `function` it may see the true model, to check a region against it.
     events: Callable[[Statistics, Known, Model], Mapping[str, Any]] | None = None
-    # From a measure's name to a flag that its entries carry.
-    flags: Mapping[str, str] = field(default_factory=dict)
     unbounded: bool = False  # an infinite value is an answer, and not a failure
     # Its outputs are so cheap that a run stores only the statistics, and a reader recomputes them.
     recomputed: bool = False

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from jhmc.errors import InputError, RunError
 from jhmc.plugins import crashes
 from jhmc.runner.threads import ONE_THREAD
-from jhmc.sampling.walk import Tick
+from jhmc.sampling.grid import Tick
 
 MAX_WORKERS = 1024  # more than a machine has cores, so a larger number is a slip
 
