@@ -66,9 +66,11 @@ class ByRow:
 
     def __init__(self, term: OfEachJump, paths: range, steps: int, every: int) -> None:
         self._term, self._first, self._every = term, paths.start, every
-        self.sums = np.zeros((len(paths), steps // every))
+        self.sums: Array = np.broadcast_to(0.0, (len(paths), steps // every))  # no memory, as yet
 
     def __call__(self, jumps: Arrivals) -> None:
+        if not self.sums.flags.writeable:
+            self.sums = np.zeros(self.sums.shape)
         steps, paths = np.divmod(jumps.cells, BLOCK)
         paths += jumps.first_path - self._first
         rows = (steps + jumps.first_step) // self._every

@@ -136,7 +136,8 @@ def _batch(
     walk.values[_ROW_OF["log_S"]] = math.log(grid.model.s0)
     watched = {name: _ROW_OF[name] for name in series if name in _ROW_OF}
     innovations = range(len(walk.values))[-3:] if controls_for else ()
-    snapshots = walk.watch([*watched.values(), *innovations], len(paths), stride, ends[-1])
+    snapshots = np.empty((len(watched) + len(innovations), len(paths), ends[-1] // stride + 1))
+    walk.watch([*watched.values(), *innovations], stride, snapshots)
     values = walk.at_horizons(horizons)[..., wanted]
 
     arrays = dict(zip(watched, snapshots, strict=False))

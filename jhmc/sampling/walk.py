@@ -77,17 +77,17 @@ class Walk:
         self._snapshots: Array = np.empty((0, 0, 0))
         self._snapshot_rows, self._every = np.empty(0, np.intp), 2**62
 
-    def watch(self, rows: Sequence[int], paths: int, every: int, steps: int) -> Array:
-        """An array (rows, paths, times) of those rows of `values`, now and `every` so many steps.
+    def watch(self, rows: Sequence[int], every: int, series: Array) -> None:
+        """Fill `series` with those rows of `values`, now and after `every` so many steps.
 
-        It is filled as the walk goes on. Its paths are the last of those that move.
+        Its shape is (rows, paths, times), and its paths are the last of those that move.
         """
-        self._snapshots = np.empty((len(rows), paths, steps // every + 1))
-        self._snapshot_rows, self._every = np.array(rows, np.intp) + 1, every
-        self._snapshots[:, :, 0] = self._state[
-            self._snapshot_rows, self._width - paths : self._width
-        ]
-        return self._snapshots
+        self._series, self._snapshot_rows, self._every = series, np.array(rows) + 1, every
+        # The loops fill a small array across the paths, which is then turned while it is in cache.
+        times, paths = self._draws.shape[1:]
+        self._snapshots = np.empty((len(rows), times // every + 1, paths))
+        self._watched = slice(self._width - series.shape[1], self._width)
+        series[:, :, 0] = self._state[self._snapshot_rows, self._watched]
 
     def at_horizons(self, horizons: Sequence[float]) -> Array:
         """Walk on, and give `values` at each horizon, with the shape (horizons, rows, paths)."""
@@ -122,4 +122,8 @@ class Walk:
                 self._snapshot_rows,
                 self._every,
             )
+            first, last = start // self._every, stop // self._every
+            if last > first:
+                taken = self._snapshots[:, : last - first, self._watched]
+                self._series[:, :, first + 1 : last + 1] = taken.swapaxes(1, 2)
             self._done = stop

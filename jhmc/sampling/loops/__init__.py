@@ -13,7 +13,7 @@ variate's next draws.
     draws          (variates, steps, paths); with prices, B's normal is the last variate
     jumps          (layers, SLAB, paths), in which step i of a path is row i % SLAB
     start, stop    the steps to take
-    snapshots      (rows, paths, times), which receives the state of the last paths that move
+    snapshots      (rows, times, paths), which receives the state from its first time on
     snapshot_rows  which rows of the state it receives
-    every          after how many steps
+    every          it does so after each step whose number is a multiple of this
 """

@@ -40,7 +40,7 @@ def loop(body: Body) -> Callable[..., None]:
         every: int,
     ) -> None:
         moving, tile = state[:, :width], max(_TILE // width, 1)
-        watched = moving[:, width - snapshots.shape[1] :]
+        taken = 0
         for first in range(start, stop, tile):
             at, n = first - start, min(tile, stop - first)
             drawn = draws[:, at : at + n, :width]
@@ -58,7 +58,8 @@ def loop(body: Body) -> Callable[..., None]:
                 sums += added[i]
                 if (first + i + 1) % every == 0:
                     moving[1] = Y[i + 1]
-                    snapshots[:, :, (first + i + 1) // every] = watched.take(snapshot_rows, axis=0)
+                    snapshots[:, taken, :width] = moving[snapshot_rows]
+                    taken += 1
             moving[0], moving[1] = roots[-1], Y[-1]
 
     return steps

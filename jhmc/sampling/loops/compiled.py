@@ -88,7 +88,7 @@ def loop(body: Body) -> Function:
     ) -> None:
         # Rows at a known distance cannot overlap, which lets the compiler vectorise over paths.
         s = state.flat
-        due = start // every + 1
+        due, taken = (start // every + 1) * every, 0
         for i in range(start, stop):
             # `max` tells the compiler that no index counts from the end.
             ahead, within = max(i - start, 0), max(i % jumps.shape[1], 0)
@@ -108,12 +108,12 @@ def loop(body: Body) -> Function:
                 if variance_jumps:
                     y_next, root_next = after_jumps(y_next, jumped[-1])
                 s[p], s[BLOCK + p] = root_next, y_next
-            if i + 1 == due * every:
-                first = width - snapshots.shape[1]
-                for row in range(snapshots.shape[0]):
-                    for p in range(snapshots.shape[1]):
-                        snapshots[row, p, due] = state[snapshot_rows[row], first + p]
-                due += 1
+            if i + 1 == due:
+                for row in range(len(snapshot_rows)):
+                    source, target = state[snapshot_rows[row]], snapshots[row, taken]
+                    for p in range(width):
+                        target[p] = source[p]
+                due, taken = due + every, taken + 1
 
     parts = [step, log_return, terms, innovation, control_terms]
     variant = "_".join([*(f.__name__ for f in parts), f"{controlled:d}{variance_jumps:d}"])
