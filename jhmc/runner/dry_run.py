@@ -73,7 +73,7 @@ def dry_run(
         for cell in manifest.cells
     ]
     for search in prepared.targets.open:
-        sizes[search.index][search.method] = Size(search.forecast, search.needed is not None)
+        sizes[search.index][search.method] = Size(search.forecast, not search.is_bound)
     return Preview(
         cells=manifest.cells if prepared.previous else study.cells,
         jobs=len(named),

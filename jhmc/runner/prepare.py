@@ -45,20 +45,23 @@ class Prepared:
 
     def missing(self) -> list[Work]:
         """The paths that are not stored, up to the sizes that the targets have reached."""
-        return self._missing({})
+        return self._missing({}, whole_first_block=True)
 
     def expected(self) -> list[Work]:
         """The same, up to the sizes at which the targets should stop."""
-        return self._missing({(s.index, s.method): s.forecast for s in self.targets.open})
+        forecasts = {(search.index, search.method): search.forecast for search in self.targets.open}
+        return self._missing(forecasts, whole_first_block=False)
 
-    def _missing(self, sizes: Mapping[tuple[int, str], int]) -> list[Work]:
+    def _missing(self, sizes: Mapping[tuple[int, str], int], whole_first_block: bool) -> list[Work]:
         wanted = dict.fromkeys(self.jobs, 0)
         for index, cell in enumerate(self.manifest.cells):
             for method, own in self.manifest.jobs[index].items():
                 paths = sizes.get((index, method), cell.paths(method))
                 for key in self.manifest.with_companions(own, bool(cell.setting.controls)):
-                    free = min(_free_paths(self.jobs[key]), cell.setting.most_paths(method))
-                    wanted[key] = max(wanted[key], paths, free)
+                    free = _free_paths(self.jobs[key]) if whole_first_block else 0
+                    wanted[key] = max(
+                        wanted[key], paths, min(free, cell.setting.most_paths(method))
+                    )
         gaps = {key: list(self.stored[key].missing(paths)) for key, paths in wanted.items()}
         return plan.group(self.jobs, gaps)
 

@@ -18,7 +18,7 @@ class Size(NamedTuple):
     """The paths that a method should have in the end."""
 
     paths: int
-    known: bool  # False where a target's need was not forecast, so that `paths` is the most
+    known: bool  # False where `paths` is only a bound on what a target needs
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +33,7 @@ class Preview:
         seconds: About how long it would take.
         bytes: About how much disk it would take.
         sizes: For each cell and method, the `paths` that it should have in the end, and whether
-            that is `known`. If not, it is the most that the method may take.
+            that is `known`. If not, it is an upper bound.
     """
 
     cells: tuple[Cell, ...]
@@ -97,7 +97,7 @@ class Preview:
                 "by half, or by more where errors have heavy tails."
             )
         if not all(size.known for sizes in self.sizes for size in sizes.values()):
-            yield 'Where it says "at most", no forecast could be made, and the most is counted.'
+            yield 'Where it says "at most", too few paths could be tried, and that bound is counted.'
 
 
 def _details(cell: Cell, sizes: dict[str, Size]) -> Iterator[str]:
@@ -105,11 +105,21 @@ def _details(cell: Cell, sizes: dict[str, Size]) -> Iterator[str]:
     yield _design(cell)
     for key in ("model", "jumps", "precision"):
         if key in config:
-            yield f"{key}: {describe(config[key])}"
+            yield f"{key}: {describe(_flat(config[key]))}"
     for name, method in config["methods"].items():
-        yield f"method {name}: {describe(method)}"
+        yield f"method {name}: {describe(_flat(method))}"
         if cell.setting.precision:
             yield f"method {name} takes {_paths(cell, name, sizes[name])}"
+
+
+def _flat(block: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With dotted keys, as `--set` takes them."""
+    flat = {}
+    for key, value in block.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
 
 
 def _design(cell: Cell) -> str:

@@ -35,6 +35,7 @@ class Search:
     cell: Cell
     method: str
     needed: float | None = None  # by the last size that was judged
+    is_bound: bool = True  # whether the forecast is only an upper bound
 
     @property
     def most(self) -> int:
@@ -76,6 +77,7 @@ class Targets:
             done = next(self._run.samples_of(search.index, search.method)).done
             if search.needed is None and done >= FEWEST_TO_GUESS:
                 search.needed = done * worst_shortfall(self._run, search)
+                search.is_bound = bool(search.cell.setting.controls)  # which need more paths
 
     def _settles(self, search: Search, verdicts: dict[object, float]) -> bool:
         cell, method, setting = search.cell, search.method, search.cell.setting
@@ -88,7 +90,7 @@ class Targets:
                 verdicts[question] = worst_shortfall(self._run, search)
             if verdicts[question] <= 1:
                 break
-            search.needed = size * verdicts[question]
+            search.needed, search.is_bound = size * verdicts[question], False
             cell.sizes[method] = min(next_size(size), search.most)
         return True
 

@@ -136,8 +136,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder}: not a run, as it has no {FILE}; `jhmc simulate` makes one")
     try:
         record = json.loads(path.read_bytes())
-        if (version := record["jhmc_run_format"]) not in range(1, FORMAT + 1):
-            raise InputError(f"{path}: has format {version!r}, not {FORMAT}; upgrade jhmc")
+        if (version := record["jhmc_run_format"]) > FORMAT:
+            raise InputError(f"{path}: has format {version}, not {FORMAT}; upgrade jhmc")
         stored = record["cells"]
         checked = stored if version == 1 else {"cells": stored, "jobs": record["jobs"]}
         if record["checksum"] != digest(checked):
