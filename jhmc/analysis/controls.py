@@ -58,7 +58,9 @@ class Controls:
             return None
 
         def read() -> Iterator[Array]:
-            return (np.stack([*columns.values()]) for _, columns in stored.pieces(names))
+            return (
+                np.stack([*columns.values()], dtype=float) for _, columns in stored.pieces(names)
+            )
 
         small = len(names) * sample.done <= _MOST_HELD
         return cls(names, list(read()).__iter__ if small else read, sample.done)
