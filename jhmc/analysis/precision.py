@@ -10,6 +10,7 @@ from jhmc.analysis.sample import Sample
 from jhmc.config.setting import Targets
 from jhmc.errors import InputError, unknown
 
+_FEWEST_VALUES = 30  # whose MCSE is believed, for an output that few paths give
 _NO_TARGET = {
     "seconds": "it varies from run to run, and so would the number of paths",
     "size_adjusted_power": "it needs a second cell; set one for rejection_rate",
@@ -34,7 +35,7 @@ def shortfall(sample: Sample, targets: Targets) -> float:
     """The largest (MCSE/target)², which is about the factor by which its paths must grow.
 
     So every target is met at 1 or less. It is 0 if none applies, and infinite if an entry has
-    no MCSE yet.
+    no MCSE yet. An entry from too few values has not met its target.
     """
     if sample.failed == sample.done:
         return math.inf
@@ -42,8 +43,10 @@ def shortfall(sample: Sample, targets: Targets) -> float:
     for outputs, names in measurer.applicable(list(targets)):
         for name in names:
             if target := target_of(targets, name, outputs):
-                ratio = measurer.entry(outputs, name).mcse / target
-                worst = math.inf if math.isnan(ratio) else max(worst, ratio * ratio)
+                entry = measurer.entry(outputs, name)
+                if math.isnan(ratio := entry.mcse / target):
+                    return math.inf
+                worst = max(worst, ratio * ratio, _FEWEST_VALUES / entry.n)
     return worst
 
 
