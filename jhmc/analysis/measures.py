@@ -96,6 +96,15 @@ def measure_names(measures: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def check_null(names: list[str], has_null: bool) -> None:
+    """Among all the measures, one that lacks its null is simply left out."""
+    if "size_adjusted_power" in names and not has_null and names != measure_names("all"):
+        raise InputError(
+            "size_adjusted_power needs the cell in which the hypothesis holds. Give that to "
+            "`table` or `plot`, as in --null jumps.intensity=0"
+        )
+
+
 def nonzero_truth(e: Errors) -> bool:
     return bool(np.all(e.truth))
 

@@ -17,12 +17,12 @@ _NO_TARGET = {
 }
 
 
-def check_targets(targets: Targets) -> None:
-    for name in targets:
-        if name not in MEASURES:
-            raise InputError(unknown("measure", name, MEASURES))
-        if name in _NO_TARGET:
-            raise InputError(f"{name} can have no target, since {_NO_TARGET[name]}")
+def check_target(name: str) -> None:
+    """That the measure of that name can have one."""
+    if name not in MEASURES:
+        raise InputError(unknown("measure", name, MEASURES))
+    if name in _NO_TARGET:
+        raise InputError(f"{name} can have no target, since {_NO_TARGET[name]}")
 
 
 def target_of(targets: Targets | None, name: str, outputs: str) -> float | None:

@@ -11,7 +11,7 @@ from jhmc.analysis.entries import Entry, Measurer, difference
 from jhmc.analysis.errors import ALPHA
 from jhmc.analysis.flags import Flag
 from jhmc.analysis.given import Given
-from jhmc.analysis.measures import MEASURES, PAPER, measure_names
+from jhmc.analysis.measures import MEASURES, PAPER, check_null, measure_names
 from jhmc.analysis.precision import target_of
 from jhmc.analysis.question import Question
 from jhmc.analysis.run import Run
@@ -123,11 +123,7 @@ def summarise(
     A caller that holds the run's `samples` already may pass them in place of `where`.
     """
     names, question = measure_names(measures), Question.of(run, controls, alpha, null, given)
-    if "size_adjusted_power" in names and not null and names != measure_names("all"):
-        raise InputError(
-            "size_adjusted_power needs the cell in which the hypothesis holds, as in "
-            "--null jumps.intensity=0"
-        )
+    check_null(names, has_null=question.null is not None)
     samples = run.samples(where) if samples is None else samples
     if versus is None:
         return [row for sample in samples for row in _rows(sample, names, question)]
