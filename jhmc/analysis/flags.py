@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from jhmc.analysis.errors import Errors
 from jhmc.analysis.sample import Sample
-from jhmc.estimators.contract import Setup
 from jhmc.estimators.registry import caveats
 
 # Combined. Chance alone then flags one entry in 150,000, which a large sweep can have.
 GRID_MCSES = 4.5
-_ASYMPTOTIC = 50  # the least (F − 1)κT at which the normalised errors are close to normal
+_NEARLY_NORMAL = 50  # the least (F − 1)κT at which the normalised errors are close to normal
 _NULL_REJECTIONS = 10
 
 
@@ -47,12 +46,7 @@ JUMPS_UNSEEN = Flag(
 EARLY = Flag(
     "early",
     "The normal limit of Theorem 5.1 is not yet accurate here, since (Feller ratio − 1)·κT is "
-    f"under {_ASYMPTOTIC}.",
-)
-ASYMPTOTIC = Flag(
-    "asymptotic",
-    "This is the asymptotic test, whose true size at a short horizon is not its level. The "
-    "calibrated estimator's test has that size.",
+    f"under {_NEARLY_NORMAL}.",
 )
 INFINITE = Flag(
     "infinite",
@@ -64,7 +58,8 @@ CONTROLS = Flag(
 )
 CONTROLS_REFUSED = Flag(
     "controls_refused",
-    "This entry is the plain average, since the mean of a control variate is far from 0.",
+    "This entry is the plain average, since the mean of a control variate is far from 0. With a "
+    "few hundred paths, that can be chance.",
 )
 IMPRECISE = Flag("imprecise", "The MCSE of this entry is above the target that `precision` sets.")
 ORACLE = Flag("oracle", "This estimator is an oracle: it was shown the true path.")
@@ -77,9 +72,6 @@ NULL_SURVIVORS = Flag(
     "null_survivors",
     "The critical value is from those paths of the null that gave a p-value, and some did not.",
 )
-
-# Those that an estimator's `flags` may name.
-BY_CODE = {flag.code: flag for flag in (ASYMPTOTIC,)}
 
 
 def sample_flags(s: Sample) -> Iterator[Flag]:
@@ -97,18 +89,13 @@ def sample_flags(s: Sample) -> Iterator[Flag]:
 def limit_flags(s: Sample) -> Iterator[Flag]:
     """Those that bear on a comparison with the limit law."""
     F = s.model.feller_ratio
-    if F > 1 and (F - 1) * s.model.kappa * s.T < _ASYMPTOTIC:
+    if F > 1 and (F - 1) * s.model.kappa * s.T < _NEARLY_NORMAL:
         yield EARLY
 
 
 def estimator_flags(s: Sample, outputs: str, measure: str = "") -> Iterator[Flag]:
     """The estimator's own caveats on a measure of those outputs, or with none on their values."""
-    if measure in s.about.flags:
-        yield BY_CODE[s.about.flags[measure]]
-    method = s.method
-    setup = Setup(
-        s.model, s.cell.setting.jumps, s.T, method.observe, method.every, method.options or {}
-    )
+    setup = s.method.setup(s.model, s.cell.setting.jumps, s.T)
     for caveat in caveats(s.about.estimator, setup):
         on_outputs = not caveat.outputs or outputs in caveat.outputs
         if on_outputs and (not caveat.measures or measure in caveat.measures):

@@ -20,7 +20,7 @@ _COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_CONDITION = re.compile(r"(.*[^<>=!])(<=|>=|==|<|>)([^<>=]+)")
+_CONDITION = re.compile(r"([^<>=]*[^<>=!])(<=|>=|==|<|>)([^<>=]+)")
 # The columns that may hold each fact about a path.
 _OF_THE_PATH = {"jump_count": [JUMP_COUNT], "integrated_variance": [INTEGRATED_VARIANCE, "I1"]}
 

@@ -64,11 +64,6 @@ class Sample:
         return {**self.cell.values, "method": self.name, "T": self.T}
 
     @property
-    def run(self) -> Any:
-        """Use `run_name`."""
-        return type("Named", (), {"name": self.run_name})
-
-    @property
     def model(self) -> Model:
         """The true model."""
         return self.cell.setting.model

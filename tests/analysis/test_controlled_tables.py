@@ -98,6 +98,7 @@ def test_controls_that_are_not_all_stored_are_not_used():
     assert [row.codes for row in jhmc.table("run", "bias").rows] == [[], [], []]
 
 
+@pytest.mark.slow
 def test_controlled_mcses_are_the_spread_over_200_seeds():
     """Alone, given a condition, and between methods that have different numbers of paths."""
     methods = {"right": {"paths": 600}, "wrong": {"assume": {"rho": -0.3}}}
@@ -110,7 +111,7 @@ def test_controlled_mcses_are_the_spread_over_200_seeds():
             values, mcses = np.array([(r.value, r.mcse) for r in rows if r.measure == name]).T
             averages = np.array([r.value for r in plain if r.measure == name])
             # The log of an sd from 200 values has a standard error of 0.05.
-            assert abs(np.log(values.std() / np.sqrt(np.mean(mcses**2)))) < 4.5 * 0.05
+            assert abs(np.log(np.std((values - values.mean()) / mcses))) < 4.5 * 0.05
             assert np.log(averages.std() / values.std()) > 4.5 * 0.05
             moves = values - averages
             assert abs(moves.mean()) < 4.5 * moves.std() / np.sqrt(200)

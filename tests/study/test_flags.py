@@ -73,7 +73,7 @@ def test_no_note_is_dropped_or_misplaced_in_a_large_sweep():
     for row in jhmc.table(run, "ks,bias,rejection_rate").rows:
         early = row.measure == "ks" and (row.keys["model.feller_ratio"] - 1) * 5 < 50
         assert (flags.EARLY in row.flags) == early
-        assert (flags.ASYMPTOTIC in row.flags) == (row.measure == "rejection_rate")
+        assert ("asymptotic" in row.codes) == (row.measure == "rejection_rate")
 
 
 @pytest.mark.parametrize("paths", [1, 20])
