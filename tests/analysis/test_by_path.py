@@ -162,3 +162,23 @@ def test_only_methods_that_see_the_same_paths_are_called_paired():
     run = jhmc.simulate(config(MARKET, 5, 50, **methods), "run", workers=1)
     rows = jhmc.table(run, "bias", parameter="kappa", versus="a").rows
     assert {row.keys["method"]: row.paired for row in rows} == {"b": True, "c": False, "d": False}
+
+
+@pytest.mark.slow
+def test_the_mcses_of_measures_by_path_are_their_spread_over_200_seeds():
+    @jhmc.estimator(truths=TRUTHS)
+    def wary(x, known):
+        if x.log_price[-1] > x.log_price[0] + 0.01:
+            warnings.warn("it rose", stacklevel=1)
+        return realised(x, known)
+
+    study = day(200, jumps=JUMPS, sweep={"seed": range(200)}, m=DAY | {"estimator": wary})
+    run = jhmc.simulate(study | {"controls": True}, "run", workers=1)
+    names = ["bias", "rmse", "median_abs_relative_error", "coverage", "warned"]
+    rows = jhmc.table(run, names, parameter="iv", given="jump_count==0").rows
+    for name in names:
+        values, mcses = np.transpose([(r.value, r.mcse) for r in rows if r.measure == name])
+        ratio = values.std() / np.sqrt(np.mean(mcses**2))
+        print(name, ratio)
+        # The log of an sd from 200 values has a standard error of 0.05.
+        assert abs(np.log(ratio)) < 4.5 * 0.05, name

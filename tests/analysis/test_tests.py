@@ -127,3 +127,28 @@ def test_the_test_of_the_boundary_takes_a_level_and_a_null():
     raw, adjusted = table.rows
     assert raw.value == np.mean(alternative > stats.chi2.isf(0.1, 1))
     assert adjusted.value == np.mean(alternative > np.sort(null)[-401])
+
+
+@pytest.mark.slow
+def test_the_mcses_of_tests_are_their_spread_over_200_seeds():
+    """The two methods' tests are correlated, and so are the null's cell and the other."""
+
+    def from_the_path(x, known, rng, noise):
+        z = (x.I4 - 0.08 * x.T) / np.sqrt(x.I1) + rng.normal(0, noise, x.I1.size)
+        return {"drift": jhmc.Test(stats.norm.sf(z))}
+
+    methods = {
+        name: {"estimator": from_the_path, "options": {"noise": noise}}
+        for name, noise in [("sharp", 0.2), ("blunt", 1.0)]
+    }
+    sweep = {"seed": range(200), "model.mu": [0.08, 0.25]}
+    run = jhmc.simulate(config(MARKET, 4, 800, sweep=sweep, **methods), "run", workers=1)
+    for name in ("rejection_rate", "size_adjusted_power"):
+        for versus in (None, "sharp"):
+            where = {"mu": 0.25, "method": "blunt"}
+            rows = jhmc.table(run, name, where, versus=versus, null="mu=0.08").rows
+            values, mcses = np.transpose([(row.value, row.mcse) for row in rows])
+            ratio = values.std() / np.sqrt(np.mean(mcses**2))
+            print(name, versus, ratio)
+            # The log of an sd from 200 values has a standard error of 0.05.
+            assert abs(np.log(ratio)) < 4.5 * 0.05, (name, versus)
