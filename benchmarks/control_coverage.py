@@ -23,12 +23,13 @@ MEASURES = ("bias", "rmse")
 JUMPS = {"law": "normal", "intensity": 3, "mean": -0.04, "sd": 0.04}
 
 
+@jhmc.estimator(truths={"level": lambda model: model.theta})
 def moments(x, known):
     """Estimators from rows that hold at any Feller ratio."""
     Y, T = x.variance - x.variance.mean(), x.dt * (x.variance.size - 1)
     moves, returns = np.diff(x.variance), np.diff(x.log_price)
     return {
-        "theta": x.variance.mean(),
+        "level": x.variance.mean(),
         "kappa": -(moves @ Y[:-1]) / (Y @ Y) / x.dt,
         "mu": (returns.sum() + returns @ returns / 2) / T,
     }

@@ -12,7 +12,7 @@ from jhmc.analysis.power import PValues
 from jhmc.analysis.sample import Mask, Sample
 from jhmc.errors import InputError
 from jhmc.estimators.contract import Estimate
-from jhmc.estimators.outputs import PARTS, TRUTH
+from jhmc.estimators.outputs import PARTS
 from jhmc.model.statistics import Array
 from jhmc.store.chunks import EVENT
 
@@ -168,9 +168,5 @@ def has_values(sample: Sample, name: str, part: str | None = "") -> Mask:
     if part is None:
         return np.ones(sample.done, bool)
     if part and not sample.about.recomputed:
-        needed = [sample.column(name + part)]
-    else:
-        needed = [sample.estimates[one] for one in name.split(",")]
-    if name + TRUTH in sample.stored_columns:
-        needed.append(sample.column(name + TRUTH))
-    return ~reduce(np.logical_or, map(np.isnan, needed))
+        return ~np.isnan(sample.column(name + part))
+    return ~reduce(np.logical_or, (np.isnan(sample.estimates[one]) for one in name.split(",")))

@@ -384,6 +384,8 @@ class Sample:
         estimator = built_in(self.about.estimator)
         known = self.method.known(self.model, s.start(self.model))
         with np.errstate(all="ignore"):
+            if estimator.values_alone and {*names} <= {*self.outputs}:
+                return dict(estimator.values_alone(s, known))
             columns = as_columns(estimator.function(s, known), estimator.name, len(s.Y_T))
             if estimator.events and any(name.startswith(EVENT) for name in names):
                 for name, event in estimator.events(s, known, self.model).items():
