@@ -86,12 +86,18 @@ class Controls:
         slopes = self._whitening.T @ (self._whitening @ products) / self.paths
         intercept = centre - float(slopes @ self._means)
 
-        def residuals() -> Iterator[tuple[Array, Array]]:
+        def residuals() -> Iterator[tuple[slice, Array, Array]]:
             for some, Z in self._numbered():
-                yield Z, (values[some] - intercept - slopes @ Z) * self._leave_one_out[some]
+                yield some, Z, (values[some] - intercept - slopes @ Z) * self._leave_one_out[some]
+
+        def pull() -> Array:
+            whole = np.empty(self.paths)
+            for some, _, r in residuals():
+                whole[some] = r
+            return whole
 
         total, squares, weighted = 0.0, 0.0, np.zeros((slopes.size, slopes.size))
-        for Z, r in residuals():
+        for _, Z, r in residuals():
             total += float(r.sum())
             squares += float(r @ r)
             weighted += (Z * r) @ Z.T
@@ -99,11 +105,7 @@ class Controls:
         variance = max(squares - total**2 / n, 0) / (n - 1)
         # Each residual's slopes come from the other paths, which makes the residuals covary.
         covariance = float(np.square(self._whitening @ weighted @ self._whitening.T / n).sum()) / n
-        return Measured(
-            intercept + total / n,
-            math.sqrt((variance + covariance) / n),
-            lambda: np.concatenate([r for _, r in residuals()]),
-        )
+        return Measured(intercept + total / n, math.sqrt((variance + covariance) / n), pull)
 
     @cached_property
     def _leave_one_out(self) -> Array:

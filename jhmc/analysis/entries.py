@@ -73,7 +73,7 @@ class Measurer:
         if not self.controls.suffice_for(errors.n) or self.dominated(outputs):
             return None
         if outputs not in self._controlled:
-            self._controlled = {outputs: errors.with_controls(self.controls)}
+            self._controlled[outputs] = errors.with_controls(self.controls)
         return _measured(name, self._controlled[outputs])
 
     def flags(self, outputs: str, name: str, entry: Entry) -> Iterator[Flag]:
@@ -96,11 +96,12 @@ class Measurer:
     def errors(self, outputs: str, part: str | None = "") -> Errors:
         """Over the paths that have a value, or that part of it, and that meet the conditions."""
         if (outputs, part) not in self._errors:
+            # Only one output's arrays are held at a time, and its parts nearly always share them.
+            self._errors = {key: e for key, e in self._errors.items() if key[0] == outputs}
+            self._controlled = {key: e for key, e in self._controlled.items() if key == outputs}
             among = self.meets.copy()
             for sample in self._samples:
                 among &= has_values(sample, outputs, part)
-            # Only one output's arrays are held at a time, and its parts nearly always share them.
-            self._errors = {key: e for key, e in self._errors.items() if key[0] == outputs}
             same = (e for e in self._errors.values() if np.array_equal(e.among, among))
             self._errors[outputs, part] = next(same, None) or self._errors_among(outputs, among)
         return self._errors[outputs, part]

@@ -56,7 +56,7 @@ class Errors:
 
     def of(self, name: str) -> Array:
         """That output's estimates on these paths."""
-        return self.sample.estimates[name][self._pick]
+        return self.sample.estimate(name)[self._pick]
 
     def column(self, name: str) -> Array:
         return self.sample.column(name)[self._pick]
@@ -148,7 +148,7 @@ class Errors:
         """Whether a few paths decide the moments, so that they and their MCSEs are unreliable."""
         # θ̂ divides by κ̂ and has no mean. That shows once κ̂ can come near 0, whether or not this
         # sample happens to hold one of the huge values.
-        ratio = self.name == "theta" and "kappa" in self.sample.estimates
+        ratio = self.name == "theta" and "kappa" in self.sample.outputs
         if ratio and (self.of("kappa") < self.sample.model.kappa / 4).any():
             return True
         if not np.isfinite(extremes := [self.x.min(), self.x.max()]).all():
@@ -169,4 +169,4 @@ def has_values(sample: Sample, name: str, part: str | None = "") -> Mask:
         return np.ones(sample.done, bool)
     if part and not sample.about.recomputed:
         return ~np.isnan(sample.column(name + part))
-    return ~reduce(np.logical_or, (np.isnan(sample.estimates[one]) for one in name.split(",")))
+    return ~reduce(np.logical_or, (np.isnan(sample.estimate(one)) for one in name.split(",")))

@@ -79,7 +79,7 @@ def _values(sample: Sample, name: str) -> Array:
     if stored:
         return sample.column(stored[0])
     if output in sample.outputs:
-        return sample.estimates[output]
+        return sample.estimate(output)
     if sample.failed == sample.done:  # then nothing is known of its outputs
         return np.full(sample.done, np.nan)
     if fact in _OF_THE_PATH:

@@ -35,10 +35,13 @@ NOTHING = Measured(math.nan, math.nan)
 
 def mean(x: NDArray[Any]) -> Measured:
     value = float(x.mean())
-    # In pieces, since a copy of millions of values takes longer than the arithmetic.
-    squares = sum(np.square(x[i : i + _PIECE] - value).sum() for i in range(0, x.size, _PIECE))
-    mcse = math.sqrt(squares / (x.size - 1) / x.size) if x.size > 1 else math.nan
+    mcse = math.sqrt(_squares(x, value) / (x.size - 1) / x.size) if x.size > 1 else math.nan
     return Measured(value, mcse, lambda: x)
+
+
+def _squares(x: NDArray[Any], centre: float) -> float:
+    # In pieces, since a copy of millions of values takes longer than the arithmetic.
+    return sum(np.square(x[i : i + _PIECE] - centre).sum() for i in range(0, x.size, _PIECE))
 
 
 def share(x: NDArray[Any]) -> Measured:
@@ -90,13 +93,19 @@ def covariance(x: Array, y: Array) -> Measured:
 
 def difference(a: Measured, b: Measured) -> Measured:
     """a − b, for two values over the same paths in the same order."""
+    unpaired = Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
     if not (a.pull and b.pull and a.mcse > 0 and b.mcse > 0):
-        return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
+        return unpaired
     x, y = a.pull(), b.pull()
     if x.size != y.size:  # pulls by path number, from null samples of different sizes
         x, y = (np.pad(pull, (0, max(x.size, y.size) - pull.size)) for pull in (x, y))
-    if not (x.std() > 0 and y.std() > 0):
-        return Measured(a.value - b.value, math.hypot(a.mcse, b.mcse))
+    x_mean, y_mean = float(x.mean()), float(y.mean())
+    x_norm, y_norm = math.sqrt(_squares(x, x_mean)), math.sqrt(_squares(y, y_mean))
+    if not (x_norm > 0 and y_norm > 0):
+        return unpaired
     # Subtracting path by path keeps the digits where the two nearly agree.
-    gap = x * (a.mcse / x.std()) - y * (b.mcse / y.std())
-    return Measured(a.value - b.value, float(gap.std()))
+    gaps = (
+        (x[some] - x_mean) * (a.mcse / x_norm) - (y[some] - y_mean) * (b.mcse / y_norm)
+        for some in (slice(i, i + _PIECE) for i in range(0, x.size, _PIECE))
+    )
+    return Measured(a.value - b.value, math.sqrt(sum(gap @ gap for gap in gaps)))

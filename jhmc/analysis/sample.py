@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +54,8 @@ class Sample:
     _cell_jobs: dict[str, str]  # the key of each of the cell's methods
     _jobs: StoredJobs
     _within: list[range] | None = None  # the only paths that count, if not all that are planned
+    _most_held: int = 2**25  # estimates; `estimate` reads any more an output at a time
+    _last: dict[str, Array] = field(default_factory=dict, init=False)  # the one that it read
 
     def __repr__(self) -> str:
         return f"Sample({self.keys}, {self.done:,} paths, outputs {', '.join(self.outputs)})"
@@ -106,6 +108,21 @@ class Sample:
         """Each output's values, by its name."""
         return self.columns(self.outputs)
 
+    def estimate(self, name: str) -> Array:
+        """One of the `estimates`, with no need to hold all those of a very large sample.
+
+        Args:
+            name: The output.
+
+        Returns:
+            Its value on each path.
+        """
+        if len(self.outputs) * self.done <= self._most_held:
+            return self.estimates[name]
+        if name not in self._last:
+            self._last = {name: self.column(name)}
+        return self._last[name]
+
     def has_truth(self, name: str) -> bool:
         """Whether an output has a true value.
 
@@ -148,7 +165,7 @@ class Sample:
             raise InputError(unknown("output", name, self.outputs))
         if (truth := self.truth(name)) is None:
             raise InputError(f"{name} has no truth; give it one with @jhmc.estimator(truths=...)")
-        return self.estimates[name] - truth
+        return self.estimate(name) - truth
 
     def interval(self, name: str) -> tuple[Array, Array]:
         """An output's 95% intervals.
@@ -319,7 +336,8 @@ class Sample:
             The sample of those paths.
         """
         within = list(_overlaps(_joined(self.ranges), _joined(other.ranges)))
-        return replace(self, planned=min(self.planned, other.planned), _within=within)
+        planned, share = min(self.planned, other.planned), Sample._most_held // 2
+        return replace(self, planned=planned, _within=within, _most_held=share)
 
     def of_method(self, name: str) -> "Sample":
         """Find another method's sample.

@@ -179,6 +179,5 @@ def test_the_mcses_of_measures_by_path_are_their_spread_over_200_seeds():
     for name in names:
         values, mcses = np.transpose([(r.value, r.mcse) for r in rows if r.measure == name])
         ratio = values.std() / np.sqrt(np.mean(mcses**2))
-        print(name, ratio)
         # The log of an sd from 200 values has a standard error of 0.05.
         assert abs(np.log(ratio)) < 4.5 * 0.05, name

@@ -149,6 +149,5 @@ def test_the_mcses_of_tests_are_their_spread_over_200_seeds():
             rows = jhmc.table(run, name, where, versus=versus, null="mu=0.08").rows
             values, mcses = np.transpose([(row.value, row.mcse) for row in rows])
             ratio = values.std() / np.sqrt(np.mean(mcses**2))
-            print(name, versus, ratio)
             # The log of an sd from 200 values has a standard error of 0.05.
             assert abs(np.log(ratio)) < 4.5 * 0.05, (name, versus)
