@@ -110,7 +110,7 @@ class Controls:
     @cached_property
     def _leave_one_out(self) -> Array:
         """(1 − H_i0)/(1 − h_i): it takes a residual to one with slopes from the other paths."""
-        factors, offset = np.empty(self.paths), self._whitening @ self._means
+        factors, offset = np.empty(self.paths, np.float32), self._whitening @ self._means
         for some, Z in self._numbered():
             white = self._whitening @ Z - offset[:, None]
             leverage = (1 + np.einsum("ij,ij->j", white, white)) / self.paths

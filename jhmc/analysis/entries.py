@@ -160,9 +160,11 @@ def difference(a: Measurer, b: Measurer, outputs: str, name: str) -> Entry:
     """a's measure less b's, where each has the other's sample for its partner."""
     with np.errstate(all="ignore"):
         plain = _plain_difference(a, b, outputs, name)
-        first = a.controlled(outputs, name)
-        second = first and b.controlled(outputs, name)
-        controlled = mcse.difference(first, second) if first and second else None
+        controlled = None
+        if first := a.controlled(outputs, name):
+            first = first.pulled()
+            if second := b.controlled(outputs, name):
+                controlled = mcse.difference(first, second)
     return _more_precise(plain, controlled, a.errors(outputs, MEASURES[name].over).n)
 
 

@@ -11,8 +11,6 @@ from jhmc.analysis.mcse import Measured
 from jhmc.analysis.power import PValues
 from jhmc.analysis.sample import Mask, Sample
 from jhmc.errors import InputError
-from jhmc.estimators.contract import Estimate
-from jhmc.estimators.outputs import PARTS
 from jhmc.model.statistics import Array
 from jhmc.store.chunks import EVENT
 
@@ -92,14 +90,15 @@ class Errors:
         return np.sort(self.x)
 
     @cached_property
-    def stated(self) -> Estimate:
-        """With the standard errors and intervals that the estimator gave."""
-        columns = self.sample.columns([self.name + part for part in PARTS]).values()
-        return Estimate(self.values, *(values[self._pick] for values in columns))
+    def reaches(self) -> tuple[Mask, Mask]:
+        """Whether each interval reaches down to the truth, and whether it reaches up to it."""
+        low, high = self.sample.interval(self.name)
+        return low[self._pick] <= self.truth, high[self._pick] >= self.truth
 
     @cached_property
     def widths(self) -> Array:
-        widths = self.stated.high - self.stated.low
+        low, high = self.sample.interval(self.name)
+        widths = np.subtract(high, low, out=high)[self._pick]
         widths[np.isnan(widths)] = np.inf  # both ends are infinite
         return widths
 

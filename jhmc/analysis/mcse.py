@@ -26,6 +26,11 @@ class Measured(NamedTuple):
             return Measured(factor * self.value, -factor * self.mcse, lambda: -1.0 * pull())
         return Measured(factor * self.value, abs(factor) * self.mcse, pull)
 
+    def pulled(self) -> "Measured":
+        """With its pulls computed, so that what they are computed from can be let go."""
+        pulls = self.pull() if self.pull else None
+        return self if pulls is None else self._replace(pull=lambda: pulls)
+
     def shifted(self, by: float) -> "Measured":
         return self._replace(value=self.value + by)
 

@@ -205,7 +205,7 @@ def rmse(e: Errors) -> Measured:
     moment=True,
 )
 def model_se(e: Errors) -> Measured:
-    return mean(e.stated.se)
+    return mean(e.column(f"{e.name}_se"))
 
 
 def _has_interval(e: Errors) -> bool:
@@ -220,7 +220,7 @@ def _can_cover(e: Errors) -> bool:
     "coverage", "Coverage of the 95% interval", _can_cover, over="_low", target=0.95, share=True
 )
 def coverage(e: Errors) -> Measured:
-    return share((e.stated.low <= e.truth) & (e.truth <= e.stated.high))
+    return share(np.logical_and(*e.reaches))
 
 
 @marginal(
@@ -232,7 +232,8 @@ def coverage(e: Errors) -> Measured:
     share=True,
 )
 def miss_below(e: Errors) -> Measured:
-    return share(e.stated.high < e.truth)
+    _, reaches_up = e.reaches
+    return share(~reaches_up)
 
 
 @marginal(
@@ -244,7 +245,8 @@ def miss_below(e: Errors) -> Measured:
     share=True,
 )
 def miss_above(e: Errors) -> Measured:
-    return share(e.stated.low > e.truth)
+    reaches_down, _ = e.reaches
+    return share(~reaches_down)
 
 
 @marginal(
