@@ -1,7 +1,7 @@
 """What control variates gain, and what they cost.
 
 Run: python -m benchmarks.controls [gains] [time] [memory] [likelihood]
-With no part named it runs the first three, in under a minute. `likelihood` makes 800 fits.
+With no part named it runs the first two, in seconds. The others take a minute or two each.
 """
 
 import contextlib
@@ -74,21 +74,25 @@ def cpu_time():
 
 
 def memory():
-    """Tables of ten million paths: with no grid, and on a coarse one beside its grid-free twin."""
-    methods = "methods={free: {}, coarse: {dt: 5}}"
+    """Tables of ten million grid-free paths, seen by two estimators."""
+    methods = "methods={right: {}, wrong: {assume: {rho: 0.3}}}"
     keys = ["controls=true", "horizons=100", "paths=1e7", methods]
     command("simulate subcritical --out large", *(x for key in keys for x in ("--set", key)))
-    moments = "--measures bias,relative_error,mean,sd,rmse"
     print("| `jhmc table` | Seconds | Peak, MB |\n|---|--:|--:|")
-    for options in ("--no-controls", "", moments, f"{moments} --versus free"):
+    for options in (
+        "--where method=right --no-controls",
+        "--where method=right",
+        "--where method=right --measures all",
+        "--versus right --measures bias,rmse,coverage",
+    ):
         seconds, peak = command(f"table large {options}")
-        print(f"| {options} | {seconds:.1f} | {peak:.0f} |")
+        print(f"| `{options}` | {seconds:.1f} | {peak:.0f} |", flush=True)
 
 
 PARTS = {"gains": gains, "time": cpu_time, "memory": memory, "likelihood": likelihood}
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or list(PARTS)[:3]:
+    for part in sys.argv[1:] or list(PARTS)[:2]:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             PARTS[part]()
         print()

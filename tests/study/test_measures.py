@@ -15,7 +15,7 @@ from tests.support import CRITICAL, PAPER, SUBCRITICAL, config
 
 
 def errors(estimates, truth):
-    sample = SimpleNamespace(estimates={"mu": np.array(estimates)}, stored_columns={})
+    sample = SimpleNamespace(estimate={"mu": np.array(estimates)}.get)
     sample.truth, sample.has_truth = {"mu": truth}.get, {"mu"}.__contains__
     return Errors(sample, "mu")
 
