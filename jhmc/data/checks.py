@@ -6,6 +6,7 @@ from shlex import quote
 import numpy as np
 
 from jhmc.data.series import Series, Source, label, listing
+from jhmc.errors import on_command_line
 from jhmc.estimators.likelihood.records import Mask
 from jhmc.model.statistics import Array
 
@@ -116,7 +117,7 @@ def _large_moves(returns: Array, price: Series, trust: bool) -> list[str]:
     notes, large = [], np.flatnonzero(abs(returns) > math.log(SPLIT))
     for i in large[:MAX_SPLITS]:
         when = label(times[i + 1])
-        skip = source.option(f"--skip {quote(when)}", f"skip={when!r}")
+        skip = f"--skip {quote(when)}" if on_command_line() else f"skip={when!r}"
         notes.append(
             f"On {when} ({source.place(price.rows[i + 1])}) {move(i)}. If that is a split or a "
             f"typing error, mend it, or leave the step out with {skip}."

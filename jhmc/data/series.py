@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jhmc.errors import InputError
+from jhmc.errors import InputError, on_command_line
 from jhmc.model.statistics import Array
 from jhmc.text import printable
 
@@ -95,15 +95,16 @@ class Source:
         return InputError(f"{self}, {self.place(row)}: {problem}")
 
     def option(self, flag: str, keyword: str) -> str:
-        """A remedy, spelt for the command line or for the caller of `estimate`."""
+        """A remedy, as it applies to a file or to an argument of `estimate`."""
         return flag if self.file else keyword
 
     def named_as(self, role: str, percent: bool = False) -> str:
         """The options that give this column another role, such as --returns."""
-        name = self.column if self.column.isidentifier() else quote(self.column)
-        if percent:
-            return self.option(f"--{role} {name} --percent", f"{role}=..., percent=True")
-        return self.option(f"--{role} {name}", f"{role}=...")
+        if self.file and on_command_line():
+            flags = f"--{role} {self.column if self.column.isidentifier() else quote(self.column)}"
+            return f"{flags} --percent" if percent else flags
+        keyword = f"{role}={self.column!r}" if self.file else f"{role}=..."
+        return f"{keyword}, percent=True" if percent else keyword
 
     def doubt(self, problem: str) -> InputError:
         """A refusal on statistical evidence, which the user may overrule."""

@@ -52,7 +52,7 @@ def assert_same(result, table=None, dt=1 / 252):
 
 
 def refusal(function, *arguments, **options):
-    """The message, which for files is spelt as on the command line."""
+    """The message as it is on the command line."""
     try:
         with command_line():
             function(*arguments, **options)

@@ -100,6 +100,8 @@ def test_returns_and_prices_are_not_taken_for_each_other():
 def test_a_files_refusal_names_options_that_can_be_pasted(write):
     file = write(csv(LOG.to_frame("$ Return")))
     assert "use --returns '$ Return'." in refusal(estimate_files, file, price=2, log=True)
+    with pytest.raises(ValueError, match=r"use returns='\$ Return'\. .* add trust_units=True"):
+        estimate_files(file, price=2, log=True)
     made = long_market().assign(Variance=lambda t: 252 * MADE["ewma"](t.Close.pct_change()))
     assert "with --price-only" in refusal(estimate_files, write(csv(made)))
 
