@@ -30,7 +30,7 @@ def arrange(request: Request, rows: list[Row], within: Sequence[str]) -> Iterato
     """The keys `within` stay inside a panel. There is one figure, if a page can hold it."""
     for key in request.panels:
         if key in within and key != "method":
-            raise InputError(f"--panels {key}: that key is on an axis; choose another, or --x")
+            raise InputError(f"{key} is on an axis; choose another key for --panels, or for --x")
     return _arranged(request, rows, [key for key in within if key not in request.panels], {})
 
 

@@ -17,16 +17,16 @@ class Series(NamedTuple):
     methods: list[Value]
 
 
-def swept_like(run: Run, key: str) -> list[str]:
+def swept_like(run: Run, key: str, but_for: str | None = None) -> list[str]:
     """The swept keys that set that key of some method."""
-    own = {f"methods.{name}.{key}" for name in run.manifest.jobs[0]}
+    own = {f"methods.{name}.{key}" for name in run.manifest.jobs[0] if name != but_for}
     return [swept for swept in run.swept if swept in own]
 
 
 def along_method_key(run: Run, rows: list[Row], key: str) -> tuple[list[Row], list[Series]]:
     """The rows with that key of their method among their own keys, and the lines that they make."""
     cells = {tuple(cell.values.values()): cell for cell in run.cells}
-    swept = swept_like(run, key)
+    swept = swept_like(run, key, but_for=rows[0].versus)
     keyed: dict[object, Row] = {}
     for row in rows:
         cell = cells[tuple(row.keys[name] for name in run.swept)]
@@ -37,7 +37,7 @@ def along_method_key(run: Run, rows: list[Row], key: str) -> tuple[list[Row], li
             place = (value for name, value in keys.items() if name not in swept)
             keyed.setdefault((row.parameter, *place), replace(row, keys=keys))
     if not keyed:
-        raise InputError(f"--x {key}: none of these methods has that key")
+        raise InputError(f"none of these methods has the key {key}; choose another with --x")
     return list(keyed.values()), _series(run, key)
 
 

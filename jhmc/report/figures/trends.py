@@ -93,7 +93,7 @@ def lines(
     within, series = [x, "method"], None
     if x in METHOD_KEYS:
         rows, series = along_method_key(request.run, rows, x)
-        within += swept_like(request.run, x)
+        within += swept_like(request.run, x, but_for=request.versus)
 
     def scale(row: Row) -> object:
         return None if shares else row.parameter

@@ -61,7 +61,7 @@ def _pair(request: Request) -> list[str]:
         pair = [pair[0] + TRUTH, pair[0]]
     if len({*pair}) != 2 or len(pair) != 2:
         raise InputError(
-            "a scatter plot needs two outputs, as in --parameter theta,kappa, or one whose truth "
+            "a scatter plot needs --parameter to name two outputs, or one whose truth "
             "varies by path"
         )
     return pair
