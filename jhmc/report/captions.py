@@ -141,12 +141,12 @@ def _observation(methods: Mapping[str, list[Method]], names: Names) -> Iterator[
         noise = (", with noise of sd ", number(noises[name])) if noises.get(name) else ""
         alike.setdefault((what, noise), []).append(name)
     clauses = []
-    for (what, noise), group in alike.items():
+    for (rows, how), group in alike.items():
         when = {name: _every(spacings[name]) for name in group if spacings.get(name)}
         who = listed(map(visible, group)), " see" if len(group) > 1 else " sees"
         if len(alike) == 1:
             who = "The methods see" if len(group) > 1 else "The method sees", ""
-        clauses.append((joined([who, what, _by_method(when, "or", len(group))], " "), noise))
+        clauses.append((joined([who, rows, _by_method(when, "or", len(group))], " "), how))
     yield joined(clauses, "; ")
     if any(method.every and spacing.needs_calendar(method.every) for method in variants):
         yield spacing.CALENDAR

@@ -112,8 +112,10 @@ class Page:
             y = 1 - (notes_from + step * (i + 0.85)) / height
             figure.text(_EDGE / request.width, y, line, size=_NOTE_SIZE)
         if entries:
-            options = _LEGEND | {"ncols": across, "bbox_to_anchor": (0.5, 1 - legend_from / height)}
-            figure.legend(list(entries.values()), list(entries), **options)
+            anchor = 0.5, 1 - legend_from / height
+            figure.legend(
+                [*entries.values()], [*entries], ncols=across, bbox_to_anchor=anchor, **_LEGEND
+            )
         return Drawing(figure, self._fixed())
 
     def _panel(self, facet: Facet, spec: SubplotSpec, x: Sharing, y: Sharing) -> Panel:
