@@ -10,7 +10,7 @@ from jhmc.model.jumps import jump_law
 from jhmc.model.parameters import Model
 from jhmc.sampling.paths import observe
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.walk import Grid
+from jhmc.sampling.grid import Grid
 
 MARKET = {"theta": 0.04, "kappa": 4, "mu": 0.08, "rho": -0.7, "feller_ratio": 2}
 CRASHES, SMALL = (3, -0.04, 0.04), (15, -0.015, 0.02)  # intensity, mean and sd

@@ -15,7 +15,7 @@ SPACE = Space([Coordinate("mu", "plain", spread=1e3), Coordinate("scale", "exp",
 def objective(log_densities):
     def likelihood(p, grid):
         steps = log_densities(p)
-        return Evaluation(steps[0], derivatives(steps).sum(axis=1))
+        return Evaluation(steps[0], derivatives(steps).sum(axis=1), lambda: steps[1:])
 
     return Objective(likelihood, SPACE)
 

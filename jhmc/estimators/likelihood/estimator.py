@@ -65,7 +65,7 @@ def _caveats(setup: Setup) -> Iterator[Caveat]:
         yield Caveat(
             "other_jump_law", _misspecified("normal jumps at a finite rate", "another law")
         )
-    elif law.moves_variance() and chosen.get("jumps") != "both" and "variance_jump_mean" not in fix:
+    elif law.moves_variance and chosen.get("jumps") != "both" and "variance_jump_mean" not in fix:
         yield Caveat(
             "other_jump_law", _misspecified("that only the price jumps", "jumps in the variance")
         )

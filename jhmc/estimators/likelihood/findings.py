@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from jhmc.estimators.likelihood.calendar.stale import row_name
+from jhmc.estimators.likelihood.calendar.stale import OFTEN_UNCHANGED, row_name
 from jhmc.estimators.likelihood.inference.analysis import Analysis
+from jhmc.theory.intervals import Z95
 
 BEYOND_CHANCE = 4.0  # standard errors
 ONE_IN_100 = 2.576  # the same, for a test that has little power even on decades of data
@@ -58,9 +59,9 @@ def failed_search(a: Analysis, d: Diagnostics) -> str | None:
     if a.fit.log_likelihood is not None:
         return None
     cause = "The data are far from any that the model makes; check the columns and the step."
-    if (unchanged := np.mean(a.steps.returns == 0)) > 0.05:
+    if a.unchanged > OFTEN_UNCHANGED:
         cause = (
-            f"The price does not change on {unchanged:.0%} of the steps, which the model cannot "
+            f"The price does not change on {a.unchanged:.0%} of the steps, which the model cannot "
             "explain; use rows further apart."
         )
     if a.fit.held:
@@ -91,6 +92,17 @@ def unused_parameters(a: Analysis, d: Diagnostics) -> str | None:
     if not (names := a.notes.get("unused_parameters")):
         return None
     return f"The model of these data has no {', '.join(names)}, so that part of `fix` is not used."
+
+
+@_check("noise_share")
+def later_rows(a: Analysis, d: Diagnostics) -> str | None:
+    if not {"theta", "kappa", "sigma"} <= set(a.fit.held):
+        return None
+    return (
+        "Intraday rows are prepared with the whole series in view: the time of day's pattern, the "
+        "nights' size, the noise, and each bar's neighbours on both sides. So these states are not "
+        "strictly out of sample. For a backtest, end the rows at each date, or use daily rows."
+    )
 
 
 @_check("scale", "a variance in other units")
@@ -292,14 +304,18 @@ def nights(a: Analysis, d: Diagnostics) -> str | None:
 
 @_check("drift_gap", "a drift that is far from the mean return")
 def drift(a: Analysis, d: Diagnostics) -> str | None:
-    if not abs(z := d["risk_premium_z"]) > ONE_IN_100:
+    average = a.fit.estimates.get("mean_return")
+    if average is None or "mu" in a.withheld_by:
+        return None
+    gap, z = d["drift_gap"], d["risk_premium_z"]
+    if not (abs(z) > ONE_IN_100 or abs(gap) > Z95 * average.se):
         return None
     return (
-        f"μ and the jumps do not add up to mean_return (z = {z:.1f}; chance does this in 1 "
-        "series of 100). The price's drift seems to depend on the variance, as with a risk "
-        "premium. The model has no such term, and its μ mostly reflects calm times: quote "
-        "mean_return as the expected return. Through ρ this moves θ too; compare it with "
-        "mean_variance."
+        f"μ and the jumps give an expected return of {average.value - gap:.3f} a year, which is far "
+        f"from mean_return, {average.value:.3f} (z = {z:.1f}). The price's drift seems to depend "
+        "on the variance, as with a risk premium. The model has no such term, and its μ mostly "
+        "reflects calm times: quote mean_return as the expected return. Through ρ this moves θ "
+        "too; compare it with mean_variance."
     )
 
 

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from jhmc.estimators.likelihood.calendar.stale import OFTEN_UNCHANGED
 from jhmc.estimators.likelihood.inference.analysis import Analysis, shows_jumps
 from jhmc.estimators.likelihood.inference.outputs import Output, Profiled
 from jhmc.estimators.likelihood.records import (
     JUMP_PARAMETERS,
+    MODEL,
     VARIANCE_JUMP_PARAMETERS,
     VARIANCE_ONLY,
 )
@@ -38,6 +40,12 @@ def _kappa_at_lowest(a: Analysis, name: str) -> bool:
     return kappa is not None and kappa.room[0] < 1
 
 
+def _takes_moves_for_jumps(a: Analysis) -> bool:
+    intensity = a.outputs.get("intensity")
+    at_most = intensity is not None and intensity.room[1] < 0.4
+    return at_most and a.unchanged > OFTEN_UNCHANGED
+
+
 def _forgetful_kappa(a: Analysis) -> Profiled | None:
     """The estimate of κ that shows no memory in the variance, if one does.
 
@@ -58,6 +66,13 @@ def _unusable(output: Output) -> bool:
 _NO_LEVEL = "the variance shows no pull towards a positive level; a longer series may show one"
 
 RULES = (
+    Rule(
+        "stale",
+        (*MODEL, *ALL_JUMPS, "mean_variance"),
+        lambda a, _: _takes_moves_for_jumps(a),
+        "the price is unchanged on so many steps that its ordinary moves pass for jumps; leave out "
+        "the rows that repeat the last price, or use rows further apart",
+    ),
     Rule(
         "steady",
         (*DYNAMICS, *VARIANCE_JUMP_PARAMETERS),

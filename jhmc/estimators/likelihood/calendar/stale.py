@@ -8,6 +8,9 @@ import numpy as np
 from jhmc.estimators.likelihood.records import Mask, Observations
 
 STALE_EXCESS = 20  # more unchanged steps than changed ones make a stretch stale
+# With over the first share of steps unchanged, the search may take the price's every move for a
+# jump. It is stopped at the second, a step's share of jumps, and the fit is then withheld.
+OFTEN_UNCHANGED, MOST_JUMPS_IF_STALE = 0.03, 0.1
 
 
 def stale_steps(obs: Observations) -> Mask:

@@ -6,7 +6,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg.blas import dasum, dgbmv, dtbsv
 
-from jhmc.estimators.likelihood.filter.records import LOG_RANGE, Chain, Evidence, Expected
+from jhmc.estimators.likelihood.filter.records import (
+    LEAST_TERM,
+    LOG_RANGE,
+    Chain,
+    Evidence,
+    Expected,
+)
 from jhmc.estimators.likelihood.records import Index
 from jhmc.model.statistics import Array
 
@@ -60,6 +66,7 @@ class BlasPasses:
             after, before = after[..., : nodes + 2 * reach], self.filtered[:-1][own]
             smoothed = self.filtered[1:][own] * after[0, :, reach:-reach]
             means[1:][own] = smoothed @ values * self.density[own]
+            terms -= LEAST_TERM
             terms[:, :1] *= (derivative := self._derivative(before, after[0], kinds))
             if leap is not None:
                 derivative = self._derivative(before, after[1], kinds)

@@ -19,12 +19,12 @@ from jhmc.estimators.likelihood.filter.lanes import (
     total,
     zeros,
 )
-from jhmc.estimators.likelihood.filter.records import BLOCK, Chain, Evidence, Expected
+from jhmc.estimators.likelihood.filter.records import BLOCK, LEAST_TERM, Chain, Evidence, Expected
 from jhmc.estimators.likelihood.records import Index
 from jhmc.model.statistics import Array
 
 # Later steps can make much of a node that the filter thinks unlikely, so the first is far smaller.
-NEGLIGIBLE_FILTERED, NEGLIGIBLE_SMOOTHED = 1e-20, 1e-11
+NEGLIGIBLE_FILTERED, NEGLIGIBLE_SMOOTHED = 1e-16, 1e-9
 
 
 class CompiledPasses:
@@ -185,7 +185,8 @@ def _backward(
                 ):
                     target = load(after, j)
                     ahead += load(table, entry) * target
-                    store(derivative, entry, load(derivative, entry) + before * target)
+                    earlier = load(derivative, entry) if shared else zeros()
+                    store(derivative, entry, earlier + before * target)
                     entry += nodes
             store(later, i, ahead)
             mean += before * ahead * load(values, i)
@@ -219,20 +220,28 @@ def _tabulate(
     """Work out one kind's `terms` and its kernel, from the nodes between `low` and `high`."""
     count, term_count, width, nodes = coefficients.shape
     routes, size = table.shape[1], width * nodes
-    for line in range(0, term_count * size, nodes):
-        for entry in range(line + low, line + high, BLOCK):
-            exponent = load(coefficients, entry)
+    last = term_count * size - nodes
+    for line in range(0, last + 1, 4 * nodes):
+        # Four diagonals at once, since each exponential is one long chain of operations.
+        b, c, d = min(line + nodes, last), min(line + 2 * nodes, last), min(line + 3 * nodes, last)
+        for i in range(low, high, BLOCK):
+            at_a, at_b = load(coefficients, line + i), load(coefficients, b + i)
+            at_c, at_d = load(coefficients, c + i), load(coefficients, d + i)
             for f in range(1, count):
-                exponent += repeat(features[kind, f]) * load(
-                    coefficients, f * term_count * size + entry
-                )
-            store(terms, entry, exponent)
+                feature, own = repeat(features[kind, f]), f * term_count * size + i
+                at_a += feature * load(coefficients, own + line)
+                at_b += feature * load(coefficients, own + b)
+                at_c += feature * load(coefficients, own + c)
+                at_d += feature * load(coefficients, own + d)
+            store(terms, line + i, bounded_exp(at_a))
+            store(terms, b + i, bounded_exp(at_b))
+            store(terms, c + i, bounded_exp(at_c))
+            store(terms, d + i, bounded_exp(at_d))
     for term in range(term_count):
         kernel = (slot * routes + min(term, routes - 1)) * size
-        for line in range(0, size, nodes):
-            for entry in range(line + low, line + high, BLOCK):
-                value = bounded_exp(load(terms, term * size + entry))
-                store(terms, term * size + entry, value)
+        for i in range(low, high, BLOCK):
+            for entry in range(i, size, nodes):
+                value = load(terms, term * size + entry)
                 if term >= routes:
                     value += load(table, kernel + entry)
                 store(table, kernel + entry, value)
@@ -251,18 +260,20 @@ def _collect(
     """Move one kind's `derivative` into `sums`. Returns how many steps took the first term."""
     count, term_count, width, nodes = sums.shape
     routes, size, first = derivative.shape[1], width * nodes, zeros()
-    for line in range(0, size, nodes):
-        for entry in range(line + low, line + high, BLOCK):
-            for term in range(term_count):
-                kernel = (slot * routes + min(term, routes - 1)) * size
-                steps = load(terms, term * size + entry) * load(derivative, kernel + entry)
-                if term == 0:
-                    first += steps
-                for f in range(count):
-                    at = (f * term_count + term) * size + entry
-                    store(sums, at, load(sums, at) + repeat(features[kind, f]) * steps)
-            for route in range(routes):
-                store(derivative, (slot * routes + route) * size + entry, zeros())
+    floor, negligible = repeat(-LEAST_TERM), repeat(NEGLIGIBLE_SMOOTHED / 100)
+    for term in range(term_count):
+        kernel = (slot * routes + min(term, routes - 1)) * size
+        for i in range(low, high, BLOCK):
+            for entry in range(i, size, nodes):
+                steps = (load(terms, term * size + entry) + floor) * load(
+                    derivative, kernel + entry
+                )
+                if any_above(steps, negligible):
+                    if term == 0:
+                        first += steps
+                    for f in range(count):
+                        at = (f * term_count + term) * size + entry
+                        store(sums, at, load(sums, at) + repeat(features[kind, f]) * steps)
     return total(first)
 
 

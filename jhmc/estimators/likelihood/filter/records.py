@@ -4,6 +4,7 @@ A step's kernel takes node i to node i + d − reach, for a band of 2·reach + 1
 sum of terms, and each is exp(features @ coefficients). What leaves the grid is lost.
 """
 
+import math
 from typing import NamedTuple, Protocol
 
 from jhmc.estimators.likelihood.records import Index
@@ -11,6 +12,7 @@ from jhmc.model.statistics import Array
 
 BLOCK = 8  # the number of nodes is a multiple of this, since the compiled passes take so many
 LOG_RANGE = 250.0  # a term's logarithm is kept within ± this, so that no step is impossible
+LEAST_TERM = math.exp(-LOG_RANGE)  # which no coefficient moves
 
 
 class Evidence(NamedTuple):

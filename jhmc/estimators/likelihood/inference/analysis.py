@@ -57,6 +57,11 @@ class Analysis:
     withheld_by: dict[str, str] = field(default_factory=dict)  # the key of each name's rule
     notes: dict[str, Any] = field(default_factory=dict)  # what a finding names, by its key
 
+    @property
+    def unchanged(self) -> float:
+        """The share of the steps on which the price is."""
+        return float(np.mean(self.steps.returns == 0))
+
     def add_model(self, model: Model, optimum: Optimum, variance: SquareRoot) -> None:
         self.outputs |= outputs_of(optimum, model.parts, PARAMETERS)
         self.outputs["feller_ratio"] = feller_output(optimum, variance)

@@ -72,7 +72,7 @@ def _filter(
     constant = model.variance.nearly_constant(p, h) | {"rho": 0.0}
     if "sigma" in optimum.space.names:
         constant |= NO_VARIANCE_JUMPS
-        analysis.moves_statistic = 2 * model.gain_over(constant, optimum, OBVIOUS)
+        analysis.moves_statistic = 2 * _gain_over_constant(model, optimum, constant)
     x = smoothed.discrete.x[0]
     if feller_ratio(p) < 1:
         below = np.cumsum(smoothed.filtered.mean(axis=0))
@@ -89,6 +89,12 @@ def _filter(
         last_variance=VarianceLaw(x[last > 0] ** 2, last[last > 0]),
     )
     return model, optimum, smoothed
+
+
+def _gain_over_constant(model: HiddenModel, optimum: Optimum, constant: dict[str, float]) -> float:
+    at_once = model.evaluate(Parameters(optimum.parameters | constant).columns(), None).steps.sum()
+    gain = float(optimum.log_likelihood - at_once)
+    return gain if gain > OBVIOUS else model.gain_over(constant, optimum)
 
 
 def _with_jumps_in_filter(analysis: Analysis, request: Request, data: FilterInput) -> None:

@@ -58,9 +58,8 @@ def filtered_scores(
     density = (np.exp(-z * z / 2) * (weight / sd)).sum(axis=1) / np.sqrt(2 * np.pi)
     tail = (ndtr(-side[:, None, None] * z) * weight).sum(axis=1)
 
-    u = (place - below)[:, None] - np.arange(-1, 3)
-    lagrange = np.column_stack([np.delete(u, k, axis=1).prod(axis=1) for k in range(4)])
-    lagrange /= [-6, 2, -2, 6]
+    a, b, c, d = (place - below - k for k in range(-1, 3))
+    lagrange = np.column_stack([b * c * d / -6, a * c * d / 2, a * b * d / -2, a * b * c / 6])
     density, tail = (np.take_along_axis(probabilities @ t.T, near, axis=1) for t in (density, tail))
     scores = _normal_score(tail, side[near])
     return np.vecdot(np.log(density + TINY), lagrange), np.vecdot(scores, lagrange)

@@ -1,81 +1,94 @@
 """The profile likelihood of t = weights·(x − x̂), and where its signed root reaches a value."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood.maximiser.search import Optimum, bfgs
+from jhmc.estimators.likelihood.maximiser.search import Optimum, Point, bfgs
 from jhmc.model.statistics import Array
 
-# A point this near an end, in the root and in the log likelihood that the other parameters could
-# still gain, is taken the rest of the way by Newton's step, with an error of about 0.02 se.
-NEAR_ROOT, NEAR_PROFILE = 0.35, 0.25
-TRIES, CLIMBS = 10, 6  # of values of t for one end, and of BFGS steps at each
+NEAR_ROOT = 0.3  # from this near an end, Newton's step goes the rest of the way
+# What the other parameters could still gain, in log likelihood. Under the first, the curvature at
+# the optimum is trusted to tell it. Else the profile is bent, and they climb to within the second.
+REGULAR, SETTLED = 0.15, 0.01
+FAR = 0.8  # in any coordinate: there the curvature is not trusted either
+TRIES, CLIMBS = 12, 15  # of values of t for one end, and of BFGS steps at each
+
+
+class OnProfile(NamedTuple):
+    distance: float  # |t|
+    x: Array
+    root: float  # its size
+    power: float  # of the distance, as which the root grows here
 
 
 class Profile:
     def __init__(self, optimum: Optimum, weights: Array) -> None:
         self.optimum, variance = optimum, weights @ optimum.covariance @ weights
         self.se = math.sqrt(variance)
-        # The profile runs near x̂ + path·t + bend·t², and its root near exp(skew·t)·t/se.
-        self.path = optimum.covariance @ weights / variance
-        self.bend: Array = np.zeros(len(weights))
-        self.skew = 0.0
+        self.path = optimum.covariance @ weights / variance  # how x moves with t, at first
         self.across: Array = optimum.covariance - variance * np.outer(self.path, self.path)
-        self.regular = False  # whether the last end lay where it was first sought
+        # A regular end shows the other where to look: the profile runs near x̂ + path·t + bend·t²,
+        # and its root near exp(skew·t)·t/se.
+        self._bend: Array = np.zeros(len(weights))
+        self._skew = 0.0
 
     def end(self, root: float, limit: float) -> float:
         """The t at this signed root. Infinite if that is beyond `limit`, or is not found."""
         side, target = math.copysign(1, root), abs(root)
-        room, inverse = side * limit, self.across
-        t = target * self.se * math.exp(np.clip(-self.skew * root * self.se, -0.3, 0.3))
-        if self.regular and t < room:
-            # The other end showed the profile's bend, so its value alone will do here.
-            reached = self._root(
-                self.optimum.objective.at(self._x(side * t), self.optimum.grid, False).value
-            )
-            if abs(reached - target) < NEAR_ROOT / 2:
-                return side * _newton(t, reached, 1 + math.log(reached * self.se / t), target)
-        t = min(t, 1.5 / np.abs(self.path).max())
+        room, inverse, grid = side * limit, self.across, self.optimum.grid
+        distance = target * self.se * math.exp(np.clip(-self._skew * root * self.se, -0.3, 0.3))
+        distance = min(distance, 2 * FAR / np.abs(self.path).max())
         inside, outside = 0.0, math.inf
+        visited = [OnProfile(0.0, self.optimum.x, 0.0, 1.0)]
         for attempt in range(TRIES if room > 0 else 0):
-            t = min(t, room)
-            start = self.optimum.objective.at(self._x(side * t), self.optimum.grid)
+            distance = min(distance, room)
+            start = self.optimum.objective.at(self._guess(visited, side, distance), grid)
             if start.value == -math.inf:
-                t, self.bend = (inside + t) / 2, 0 * self.bend
+                distance = (inside + distance) / 2
                 continue
-            point, inverse = bfgs(
-                self.optimum.objective, start, inverse, NEAR_PROFILE, limit=CLIMBS
-            )
-            rest = inverse @ point.gradient
-            if point.gradient @ rest / 2 > NEAR_PROFILE:
-                rest *= 0
-            reached = self._root(point.value + float(point.gradient @ rest) / 2)
-            self.bend = (point.x + rest - self.optimum.x - side * t * self.path) / t**2
-            power = -side * t * float(point.gradient @ self.path) / reached**2
-            guess = _newton(t, reached, power, target)
-            if abs(reached - target) < NEAR_ROOT * min(power, 1) or outside < 1.02 * inside:
-                self.regular = attempt == 0 and point is start
-                self.skew = math.log(reached * self.se / t) / (side * t)
+            point, inverse = bfgs(self.optimum.objective, start, inverse, REGULAR, CLIMBS)
+            here = self._settle(point, inverse, side, distance)
+            regular = attempt == 0 and point is start and distance * np.abs(self.path).max() < FAR
+            if not regular and abs(here.root - target) < 2 * NEAR_ROOT:
+                point, inverse = bfgs(self.optimum.objective, point, inverse, SETTLED, CLIMBS)
+                here = self._settle(point, inverse, side, distance)
+            grid = point.grid
+            visited.append(here)
+            guess = distance * (target / here.root) ** (1 / max(here.power, 0.3))
+            if abs(here.root - target) < NEAR_ROOT * min(here.power, 1) or outside < 1.02 * inside:
+                if attempt < 2:
+                    t = side * distance
+                    self._bend = (here.x - self.optimum.x - t * self.path) / t**2
+                    self._bend /= max(1, 2 * np.abs(self._bend * t * t).max())
+                    self._skew = math.log(here.root * self.se / distance) / t
                 return side * min(guess, outside)
-            if reached > target:
-                outside = t
-            elif t == room:
+            if here.root > target:
+                outside = distance
+            elif distance == room:
                 break
             else:
-                inside = t
-            t = guess if inside < guess < outside else (inside + min(outside, 4 * t)) / 2
-            t = min(t, 2.5 * inside) if inside else t
-        self.bend = 0 * self.bend
+                inside = distance
+            if not inside < guess < outside:
+                guess = (inside + min(outside, 4 * distance)) / 2
+            distance = min(guess, 2.5 * inside) if inside else guess
         return side * outside
 
-    def _x(self, t: float) -> Array:
-        return self.optimum.x + t * self.path + t * t * self.bend
+    def _guess(self, visited: list[OnProfile], side: float, distance: float) -> Array:
+        """Of x: on the line through the two nearest points that are known to be on the profile."""
+        if len(visited) == 1:
+            return self.optimum.x + side * distance * self.path + distance**2 * self._bend
+        one, other = sorted(visited, key=lambda each: abs(each.distance - distance))[:2]
+        share = (distance - one.distance) / (other.distance - one.distance or math.inf)
+        return one.x + share * (other.x - one.x)
 
-    def _root(self, value: float) -> float:
-        return math.sqrt(max(2 * (self.optimum.value - value), 1e-12))
-
-
-def _newton(t: float, root: float, power: float, target: float) -> float:
-    """Where the root reaches `target`, if it grows as t to this power."""
-    return float(t * (target / root) ** (1 / max(power, 0.3)))
+    def _settle(self, point: Point, inverse: Array, side: float, distance: float) -> OnProfile:
+        """By a step of Newton's in the other parameters, if they are near enough for one."""
+        rest = inverse @ point.gradient
+        if point.gradient @ rest / 2 > REGULAR:
+            rest *= 0
+        value = point.value + float(point.gradient @ rest) / 2
+        root = math.sqrt(max(2 * (self.optimum.value - value), 1e-12))
+        power = -side * distance * float(point.gradient @ self.path) / root**2
+        return OnProfile(distance, point.x + rest, root, power)

@@ -10,20 +10,21 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from jhmc.estimators.likelihood.maximiser.space import Parameters, Space, derivatives
+from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, Space, derivatives
 from jhmc.model.statistics import Array
 
 LONGEST_STEP = 1.0  # in any coordinate
 # Differences magnify rounding. On a lattice, numpy's and numba's searches visit the same points.
 LATTICE = 2.0**-26
 PROBE = 0.02  # standard errors: the step of the differences that give the curvature
-CONVERGED = 0.01  # log likelihood left to gain before the last Newton step, which takes the rest
-ROUGHEST = 0.5  # the same, for a rough likelihood's maximum: it is then one standard error off
+CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest
+ROUGHEST = 0.03  # the same for a rough likelihood's maximum, beyond which its shape is suspect
 
 
 class Evaluation(NamedTuple):
     steps: Array  # each step's log density, given those before it
     gradient: Array  # of their sum, by coordinate; empty unless it was asked for
+    nudged_steps: Callable[[], Array]  # works out `steps` for each of the other rows
     grid: Any = None  # any discrete choice that was made, to be kept near this point
 
 
@@ -37,6 +38,7 @@ class Point(NamedTuple):
     value: float  # less the penalty; −inf where it cannot be computed
     gradient: Array
     steps: Array
+    nudged_steps: Callable[[], Array]
     grid: Any
 
 
@@ -46,23 +48,24 @@ class Objective(NamedTuple):
     likelihood: Likelihood
     space: Space
     tick: Callable[[], None] = lambda: None  # called at each evaluation
-    tilt: Any = 0.0  # added to the gradient, to correct a rough likelihood near `pivot`
-    pivot: Any = 0.0
+    # level + tilt·x is added, to correct a rough likelihood near its maximum.
+    level: float = 0.0
+    tilt: Any = 0.0
 
     def at(self, x: Array, grid: Any = None, gradient: bool = True) -> Point:
         self.tick()
         x = np.round(x / LATTICE) * LATTICE
         if not np.all((self.space.low - 1 < x) & (x < self.space.high + 1)):
-            return Point(x, -math.inf, x * np.nan, np.empty(0), grid)
+            return Point(x, -math.inf, x * np.nan, np.empty(0), lambda: np.empty(0), grid)
         p = self.space.nudged(x) if gradient else self.space.at(x).columns()
-        steps, slope, grid = self.likelihood(p, grid)
-        penalty, pull = self.space.penalty(x)
-        value = float(steps.sum() + np.sum(self.tilt * (x - self.pivot))) - penalty
+        steps, slope, nudged_steps, grid = self.likelihood(p, grid)
+        penalty, pull = self.space.penalty(x, p)
+        value = float(steps.sum() + np.sum(self.tilt * x)) + self.level - penalty
         if gradient:
             slope = slope + self.tilt - pull
         if not math.isfinite(value + slope.sum()):
             value = -math.inf
-        return Point(x, value, slope, steps, grid)
+        return Point(x, value, slope, steps, nudged_steps, grid)
 
 
 class Optimum(NamedTuple):
@@ -123,10 +126,8 @@ def bfgs(
 
 
 def first_inverse(objective: Objective, point: Point) -> Array:
-    """From the outer product of the steps' scores, which needs no gradient and is positive."""
-    size = 1e-4
-    nudged = (objective.at(x, point.grid, False) for x in point.x + size * np.eye(len(point.x)))
-    scores = np.array([(each.steps - point.steps) / size for each in nudged])
+    """From the outer product of the steps' scores, which is positive."""
+    scores = (point.nudged_steps() - point.steps) / NUDGE
     scores -= scores.mean(axis=1, keepdims=True)
     return np.linalg.inv(scores @ scores.T + np.diag(1 + objective.space.spread**-2))
 
@@ -145,7 +146,7 @@ def maximise(
         if inverse is None:
             inverse = first_inverse(objective, point)
         for _ in range(5):
-            point, inverse = bfgs(objective, point, inverse, CONVERGED / 3)
+            point, inverse = bfgs(objective, point, inverse, CONVERGED / 2)
             # Each coordinate is probed in units of its error given the others.
             units = np.diag(np.linalg.inv(inverse)) ** -0.5
             probes = [objective.at(x, point.grid) for x in point.x + PROBE * np.diag(units)]
@@ -169,16 +170,27 @@ def maximise(
     return None
 
 
+def nested(objective: Objective, near: Optimum, grid: Any = None) -> Optimum | None:
+    """The maximum over some of the coordinates of `near`, with no curvature of its own."""
+    kept = [near.space.names.index(name) for name in objective.space.names]
+    point = objective.at(near.x[kept], grid)
+    if point.value == -math.inf:
+        return None
+    point, inverse = bfgs(objective, point, near.covariance[np.ix_(kept, kept)], CONVERGED)
+    return Optimum(objective, point.x, point.value, point.grid, inverse, np.empty((0, len(kept))))
+
+
 def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
     """Move the maximum of a rough likelihood to that of a `fine` one, by a step of Newton's."""
     objective = rough.objective._replace(likelihood=fine)
-    gradient = objective.at(rough.x, rough.grid).gradient
-    step = rough.covariance @ gradient
-    gain = float(gradient @ step) / 2
+    point = objective.at(rough.x, rough.grid)
+    step = rough.covariance @ point.gradient
+    gain = float(point.gradient @ step) / 2
     if not gain < ROUGHEST:
         return maximise(objective, rough.x, rough.covariance, rough.grid)
-    tilted = rough.objective._replace(tilt=gradient, pivot=rough.x)
-    return rough._replace(objective=tilted, x=rough.x + step, value=rough.value + gain)
+    level = point.value - rough.value - point.gradient @ rough.x
+    corrected = rough.objective._replace(level=level, tilt=point.gradient)
+    return rough._replace(objective=corrected, x=rough.x + step, value=point.value + gain)
 
 
 def _leave_saddle(objective: Objective, point: Point, direction: Array) -> Point:

@@ -23,13 +23,13 @@ class Parameters(dict[str, Any]):
             raise AttributeError(name) from None
 
     def columns(self) -> "Parameters":
-        return Parameters({name: np.full((1, 1), value) for name, value in self.items()})
+        return Parameters(zip(self, np.array([*self.values()], float)[:, None, None], strict=True))
 
     def distinct(self, *names: str) -> tuple["Parameters", Index]:
         """Those columns alone, less the rows that repeat the first; and where each row went."""
-        table = np.hstack([self[name] for name in names])
+        table = np.concatenate([self[name] for name in names], axis=1)
         differs = (table != table[0]).any(axis=1)
-        places = np.cumsum(differs) * differs
+        places = differs.cumsum() * differs
         differs[0] = True
         return Parameters(zip(names, table[differs].T[..., None], strict=True)), places
 
@@ -40,12 +40,12 @@ def derivatives(nudged: Array) -> Array:
 
 
 class Coordinate(NamedTuple):
-    """A parameter as unit·link(x). x has a prior about 0, and stays within limits."""
+    """A parameter as unit·link(x). x has a normal prior about 0, and stays within limits."""
 
     name: str
     link: Literal["exp", "tanh", "plain"]
     unit: float = 1.0
-    spread: float = 5.0  # the prior's scale; this one only keeps a flat likelihood's maximum finite
+    spread: float = 5.0  # the prior's sd; this one only keeps a flat likelihood's maximum finite
     low: float = -10.0
     high: float = 10.0
     start: float = 0.0
@@ -80,7 +80,7 @@ class Space:
         self,
         coordinates: Iterable[Coordinate],
         held: Mapping[str, float] | None = None,
-        cost: Callable[[Parameters], Any] | None = None,
+        cost: Callable[[Parameters], Any] = lambda p: 0.0,
     ) -> None:
         held = held or {}
         used = [c for c in coordinates if held.get(c.needs) != 0]
@@ -106,15 +106,12 @@ class Space:
             [c.position(p[c.name]) if c.name in p else c.start for c in self.coordinates]
         )
 
-    def penalty(self, x: Array) -> tuple[float, Array]:
-        """What is taken from the log likelihood, and its gradient.
-
-        A prior is log cosh(x/spread). It is normal near 0, and never pulls by over 1/spread.
-        """
-        z, beyond = x / self.spread, x - np.clip(x, self.low, self.high)
-        value = float(np.sum(np.logaddexp(z, -z) - math.log(2)) + WALL * beyond @ beyond / 2)
-        gradient = np.tanh(z) / self.spread + WALL * beyond
-        if self.cost is not None:
-            cost = self.cost(self.nudged(x)) + np.zeros((len(x) + 1, 1))
-            value, gradient = value + cost[0, 0], gradient + derivatives(cost[:, 0])
+    def penalty(self, x: Array, p: Parameters | None = None) -> tuple[float, Array]:
+        """What is taken from the log likelihood, and its gradient if `p` is `nudged(x)`."""
+        pull, beyond = x / self.spread**2, x - x.clip(self.low, self.high)
+        value, gradient = float(pull @ x + WALL * beyond @ beyond) / 2, pull + WALL * beyond
+        cost = np.ravel(self.cost(self.at(x) if p is None else p))
+        if len(cost) > 1:
+            gradient += derivatives(cost)
+        value += float(cost[0])
         return value, gradient

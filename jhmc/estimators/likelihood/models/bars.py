@@ -35,8 +35,9 @@ class BarModel(Model):
         self.variance = variance = bars.pattern * np.maximum(variance, 0.1 * variance.mean())
         years, day = len(returns) * self.h, bars.daily * self.h
         large = returns[self.large]
-        guess = JumpGuess(10 * self.h, years, day, variance.mean() / self.h, large, least=0)
-        self.parts = [jumps := NormalJumps(guess)]
+        guess = JumpGuess(10 * self.h, years, day, variance.mean() / self.h, large)
+        # A bar shows far smaller jumps than a day does, so the prior on their sd is wider.
+        self.parts = [jumps := NormalJumps(guess, sd_spread=1.5)]
         self.jumps, squares, cut = jumps, returns * returns / variance, 0.0
 
         if len(returns) > 2 * LISTED:
@@ -52,7 +53,7 @@ class BarModel(Model):
 
     def evaluate(self, p: Parameters, grid: Any) -> Evaluation:
         if not p.intensity[0, 0]:
-            return Evaluation(np.zeros(len(self._listed)), np.empty(0))
+            return Evaluation(np.zeros(len(self._listed)), np.empty(0), lambda: np.empty(0))
         rate, odds = p.intensity * self.h, self._log_odds(p)
         steps = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))) - rate
         if self._group_size:
@@ -62,7 +63,7 @@ class BarModel(Model):
             inside = (np.exp(one.log_weight) * inside).sum(axis=1)
             rest = np.log1p(np.expm1(rate) * inside / self._calm_inside) - rate
             steps += self._group_size * rest.sum(axis=1, keepdims=True) / len(self._listed)
-        return Evaluation(steps[0], derivatives(steps).sum(axis=1))
+        return Evaluation(steps[0], derivatives(steps).sum(axis=1), lambda: steps[1:])
 
     def jump_probability(self, p: Parameters | None) -> Array:
         """Of each bar. Without parameters, those that stand out are taken for jumps."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.calendar.periods import Periods
+from jhmc.estimators.likelihood.calendar.stale import MOST_JUMPS_IF_STALE, OFTEN_UNCHANGED
 from jhmc.estimators.likelihood.calendar.steps import rough_variance
 from jhmc.estimators.likelihood.parts.jumps import JumpGuess, jump_day
 from jhmc.model.statistics import Array
@@ -45,6 +46,8 @@ def first_guess(periods: Periods) -> Guess:
     sigma = math.sqrt(2 * theta * kappa_h / (h * F))
     rho = float(np.clip(leverage * math.sqrt(2 * F / kappa_h), -0.75, 0.75))
     jumps = JumpGuess(h, len(r) * h, jump_day(h), theta, centred[large])
+    if np.mean(r == 0) > OFTEN_UNCHANGED:
+        jumps = jumps._replace(most=MOST_JUMPS_IF_STALE)
     return Guess(theta, kappa_h / h, sigma, rho, r[~large], jumps, scale)
 
 

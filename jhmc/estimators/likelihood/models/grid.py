@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jhmc.estimators.likelihood.filter.records import BLOCK
+from jhmc.estimators.likelihood.filter.records import BLOCK, Expected
 from jhmc.model.statistics import Array
 
 REACH = 5.0  # sds of x′ given x that a step may go on each side, until the data ask for more
@@ -73,21 +73,27 @@ def moved(grid: Grid, scales: Scales) -> Grid:
     return grid if _covers(grid, scales) and not wasteful else new
 
 
-def surveyed(grid: Grid, x: Array, visits: Array) -> tuple[Grid, bool]:
-    """With the extent that these expected `visits` need, and whether they press on an edge.
-
-    They are by diagonal and node. Where they press, the extent grows by half.
-    """
-    by_node = visits.sum(axis=0)
+def surveyed(grid: Grid, x: Array, expected: Expected) -> tuple[Grid, bool]:
+    """With the extent that the `expected` visits need, and whether they press on an edge."""
+    visits = expected.features[0].sum(axis=0)  # by diagonal and node
+    # The start's tail has no end, and where the data follow it the next steps show that.
+    by_node = visits.sum(axis=0) - expected.start
     used = x[by_node > VISITED]
     if not len(used):
         return grid, False
-    low, high, reach = used[0], used[-1], grid.extent.reach
-    pressed = [by_node[0] > PRESSED and not grid.at_zero, by_node[-1] > PRESSED]
-    pressed.append(visits[[0, -1]].sum() > PRESSED and grid.reach < grid.nodes)
-    growth = np.multiply(pressed, [x[0] - x[-1], x[-1] - x[0], reach]) / 2
-    extent = Extent(*(np.array([low, high, reach]) + growth).tolist())
-    return grid._replace(extent=extent), any(pressed)
+    low, high, reach = float(used[0]), float(used[-1]), grid.extent.reach
+    below, above = by_node[0] > PRESSED and not grid.at_zero, by_node[-1] > PRESSED
+    if below:
+        low -= (x[-1] - x[0]) / 2
+    if above:
+        high += (x[-1] - x[0]) / 2
+    # The chance of a step falls so fast with its length that this edge can bear more.
+    far = visits[[0, -1]].sum() > 5 * PRESSED and grid.reach < grid.nodes
+    if far:
+        reach *= 1.25
+    elif visits[[0, 1, -2, -1]].sum() < PRESSED:
+        reach = max(reach / 1.1, REACH)
+    return grid._replace(extent=Extent(low, high, reach)), bool(below or above or far)
 
 
 def _ends(scales: Scales, extent: Extent, margin: float) -> tuple[float, float]:

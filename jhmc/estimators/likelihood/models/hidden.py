@@ -10,7 +10,7 @@ import numpy as np
 from jhmc.estimators.likelihood.calendar.periods import Periods
 from jhmc.estimators.likelihood.calendar.steps import typical_size
 from jhmc.estimators.likelihood.filter.records import Chain, Evidence, Passes
-from jhmc.estimators.likelihood.maximiser.search import Evaluation, Optimum, refine
+from jhmc.estimators.likelihood.maximiser.search import Evaluation, Optimum, nested, refine
 from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, derivatives
 from jhmc.estimators.likelihood.models import grid as grids
 from jhmc.estimators.likelihood.models.first_guess import first_guess
@@ -32,7 +32,9 @@ class Resolution(NamedTuple):
     bins: float  # of 5000 returns, those that differ by under this share have one kernel
 
 
-# The search and the intervals use the first, and the second corrects the maximum.
+# The search and the intervals use the first, and the second corrects the maximum. A short series
+# uses the second throughout: it costs little there, and the intervals reach too far to correct.
+FEWEST_FOR_ROUGH = 2000
 ROUGH, FINE, EXACT = Resolution(2.0, 0.12), Resolution(1.55, 0.04), Resolution(1.55, 0.0)
 
 
@@ -80,6 +82,7 @@ class HiddenModel(Model):
         self._varies = [bool((feature != 1).any()) for feature in features]
         table = np.column_stack([np.ones(steps), *np.compress(self._varies, features, axis=0)])
         self._evidence = {each: self._binned(table, each.bins) for each in (ROUGH, FINE, EXACT)}
+        self._search = ROUGH if steps >= FEWEST_FOR_ROUGH else FINE
         self._log_jacobian = sum(channel.log_jacobian for channel in self.channels)
 
     def _reading(self, realised: Array, scale: float) -> channels.Reading:
@@ -101,14 +104,21 @@ class HiddenModel(Model):
         means[-1] = means[-2] ** 2
         return Evidence(np.column_stack(means), kinds)
 
-    def fit(self, fixed: Mapping[str, float]) -> Optimum | None:
-        rough = super().fit(fixed)
-        return rough and refine(rough, partial(self.evaluate, resolution=FINE))
+    def fit(self, fixed: Mapping[str, float], near: Optimum | None = None) -> Optimum | None:
+        optimum, fine = super().fit(fixed, near), partial(self.evaluate, resolution=FINE)
+        if optimum is None or self._search is FINE:
+            return optimum
+        if near is not None:
+            return nested(optimum.objective._replace(likelihood=fine), optimum, optimum.grid)
+        return refine(optimum, fine)
 
     def log_likelihood(self, p: Mapping[str, float]) -> float:
         return float(self.smooth(p).log_densities.sum())
 
-    def evaluate(self, p: Parameters, grid: Any, resolution: Resolution = ROUGH) -> Evaluation:
+    def evaluate(
+        self, p: Parameters, grid: Any, resolution: Resolution | None = None
+    ) -> Evaluation:
+        resolution = resolution or self._search
         point = Parameters({name: float(column[0, 0]) for name, column in p.items()})
         scales, rows = self._scales(point, resolution), len(p.theta)
         # Only the backward pass shows where the variance went, and so whether the grid will do.
@@ -122,9 +132,9 @@ class HiddenModel(Model):
             run = self.passes(self._evidence[resolution], _chain(discrete, columns), survey)
             steps = np.log(run.density) + self._log_jacobian
             if not survey:
-                return Evaluation(steps, np.empty(0), grid)
+                return Evaluation(steps, np.empty(0), lambda: np.empty(0), grid)
             expected = run.backward(discrete.x[0], len(columns))
-            grid, pressed = grids.surveyed(grid, discrete.x[0], expected.features[0].sum(axis=0))
+            grid, pressed = grids.surveyed(grid, discrete.x[0], expected)
             wanted = grids.lay_out(scales, grid.extent)
             if widenings == MOST_WIDENINGS or not (pressed or wanted.coarse < grid.coarse / 1.2):
                 break
@@ -135,31 +145,45 @@ class HiddenModel(Model):
             gradient += _change(column, sums.reshape(len(sums), -1)) / NUDGE
         if discrete.leap is not None:
             gradient += np.tensordot(derivatives(discrete.leap), expected.leap)
-        return Evaluation(steps, gradient, grid)
 
-    def smooth(self, parameters: Mapping[str, float], near: Grid | None = None) -> Smoothed:
+        def nudged_steps() -> Array:
+            chains = (_chain(discrete, columns, row) for row in range(1, rows))
+            runs = (self.passes(self._evidence[resolution], chain, False) for chain in chains)
+            return np.asarray(np.log([run.density for run in runs]) + self._log_jacobian)
+
+        return Evaluation(steps, gradient, nudged_steps, grid)
+
+    def smooth(self, parameters: Mapping[str, float]) -> Smoothed:
         """The states, from the data as they are.
 
-        The parameters alone set this grid, so that no filtered state depends on a later step. It
-        is so wide that the data seldom press on it.
+        The parameters and the opening steps set this grid, so that no filtered state depends on a
+        later step. It is so wide that the data seldom press on it, and the start's tail ends there.
         """
         point = Parameters(parameters)
         p, scales = point.columns(), self._scales(point, EXACT)
         low, high = self._usual(point, 1e-20)[:2]
         high = math.sqrt(high**2 + 12 * self.variance_jumps.size(point))
+        opening = self.periods.returns[~np.isnan(self.periods.returns)][:10]
+        volatility = math.sqrt(np.mean(opening**2) / self.periods.h)
+        low, high = min(low, volatility / 1.5), max(high, 1.5 * volatility)
         span = 300 * scales.spacing
-        extent = Extent(max(low, scales.centre - span), min(high, scales.centre + span), 6.0)
+        extent = first = Extent(
+            max(low, scales.centre - span), min(high, scales.centre + span), 6.0
+        )
         for _ in range(MOST_WIDENINGS + 1):
             grid = grids.lay_out(scales, extent, 4 * grids.MAX_ENTRIES)
             discrete = self._on_grid(p, grid, EXACT)
             chain = _chain(discrete, self._coefficients(p, discrete))
+            chain.start[
+                (discrete.x[0] < first.low - scales.spacing) | (discrete.x[0] > first.high)
+            ] = 0
             run = self.passes(self._evidence[EXACT], chain, True)
             expected = run.backward(discrete.x[0] ** 2, 1)
-            needed, pressed = grids.surveyed(grid, discrete.x[0], expected.features[0].sum(axis=0))
+            needed, pressed = grids.surveyed(grid, discrete.x[0], expected)
             if not pressed:
                 break
             low, high, reach = needed.extent
-            extent = Extent(min(low, extent.low), max(high, extent.high), reach)
+            extent = Extent(min(low, extent.low), max(high, extent.high), max(reach, extent.reach))
         run.filtered[0] /= run.filtered[0].sum()
         return Smoothed(
             discrete,
@@ -219,14 +243,13 @@ class HiddenModel(Model):
         return [constant, *(column for column, varies in pairs if varies)]
 
 
-def _chain(discrete: Discrete, columns: list[Array]) -> Chain:
-    """At the first row."""
+def _chain(discrete: Discrete, columns: list[Array], row: int = 0) -> Chain:
     coefficients = np.empty((len(columns), *columns[0].shape[1:]))
     for k, column in enumerate(columns):
-        coefficients[k] = column[0]
+        coefficients[k] = column[row]
     shape = (*coefficients.shape[:2], -1, discrete.x.shape[1])
-    leap = None if discrete.leap is None else discrete.leap[0]
-    return Chain(discrete.start[0], coefficients.reshape(shape), leap)
+    leap = None if discrete.leap is None else discrete.leap[row]
+    return Chain(discrete.start[row], coefficients.reshape(shape), leap)
 
 
 def _change(column: Array, sums: Array) -> Array:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from jhmc.estimators.likelihood.maximiser.search import (
-    CONVERGED,
     Evaluation,
     Objective,
     Optimum,
-    bfgs,
     maximise,
+    nested,
 )
 from jhmc.estimators.likelihood.maximiser.space import Parameters, Space
 from jhmc.estimators.likelihood.parts.part import Part
@@ -36,28 +35,22 @@ class Model:
         coordinates = (c for part in self.parts for c in part.coordinates)
         return Space(coordinates, fixed, lambda p: sum(part.cost(p) for part in self.parts))
 
-    def fit(self, fixed: Mapping[str, float]) -> Optimum | None:
+    def fit(self, fixed: Mapping[str, float], near: Optimum | None = None) -> Optimum | None:
         """The maximum with these parameters held. None if the search fails.
 
         It starts from the guess that the data gave or, if that fails, from the priors' centre.
+        A model that lies within another starts `near` that one's optimum, and borrows its
+        curvature: it serves for a test, and not for intervals.
         """
         objective = Objective(self.evaluate, space := self.space(fixed), self.tick)
+        if near is not None:
+            return nested(objective, near)
         centre = np.where([c.link == "plain" for c in space.coordinates], space.start, 0)
         return maximise(objective, space.position(self.start)) or maximise(objective, centre)
 
-    def gain_over(
-        self, fixed: Mapping[str, float], optimum: Optimum, obvious: float = math.inf
-    ) -> float:
-        """The log likelihood that `optimum` gains over the best fit with these held too.
-
-        That fit starts from the optimum and its curvature. It is not searched for if it starts
-        `obvious`ly far behind.
-        """
-        space = self.space(optimum.space.held | dict(fixed))
-        objective = Objective(optimum.objective.likelihood, space, self.tick)
-        kept = [optimum.space.names.index(name) for name in space.names]
-        point = objective.at(optimum.x[kept])
-        if optimum.value - point.value < obvious:
-            inverse = optimum.covariance[np.ix_(kept, kept)]
-            point, _ = bfgs(objective, point, inverse, 2 * CONVERGED)
-        return max(optimum.log_likelihood - point.value - space.penalty(point.x)[0], 0.0)
+    def gain_over(self, fixed: Mapping[str, float], optimum: Optimum) -> float:
+        """The log likelihood that `optimum` gains over the best fit with these held too."""
+        simpler = self.fit(optimum.space.held | dict(fixed), near=optimum)
+        if simpler is None:
+            return math.nan
+        return max(float(optimum.log_likelihood - simpler.log_likelihood), 0.0)

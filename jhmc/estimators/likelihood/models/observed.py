@@ -70,7 +70,7 @@ class VarianceModel(Model):
             variance = p.sigma**2 * self.misfit.level
             log_density = -(error * error / variance + np.log(variance) + LOG_2PI) / 2
         gradient = (log_density - log_density[0]).sum(axis=1)[rows[1:]] / NUDGE
-        return Evaluation(log_density[0], gradient), move.rows(rows)
+        return Evaluation(log_density[0], gradient, lambda: log_density[rows[1:]]), move.rows(rows)
 
 
 class ScaledReturns(Part):
@@ -113,9 +113,9 @@ class JointModel(Model):
         self.start = alone
 
     def evaluate(self, p: Parameters, grid: Any) -> Evaluation:
-        (steps, gradient, _), move = self.of_variance.with_moves(p)
+        of_moves, move = self.of_variance.with_moves(p)
         mean, variance, jumps = self._laws(p, move)
-        terms = self._terms(mean[0], variance[0], jumps)
+        terms = self._terms(mean, variance, jumps)
         weight, pull = terms.probability * self.priced, terms.error / terms.variance
         by_mean, by_variance = weight * pull, weight * (pull * pull - 1 / terms.variance) / 2
         change = np.tensordot(mean[1:] - mean[0], by_mean.sum(axis=0))
@@ -124,13 +124,20 @@ class JointModel(Model):
             total = by.sum(axis=(1, 2))[:, None] if values.shape[2] == 1 else by.sum(axis=1)
             change += ((values[1:] - values[0]) * total).sum(axis=(1, 2))
         calm = self.calm_part(p)
-        steps = steps + terms.log_density * self.priced + calm[0]
-        return Evaluation(steps, gradient + change / NUDGE + derivatives(calm).sum(axis=1))
+
+        def nudged_steps() -> Array:
+            rows = range(1, len(mean))
+            of_returns = np.array([self._terms(mean, variance, jumps, k).log_density for k in rows])
+            return np.asarray(of_moves.nudged_steps() + of_returns * self.priced + calm[1:])
+
+        steps = of_moves.steps + terms.log_density * self.priced + calm[0]
+        gradient = of_moves.gradient + change / NUDGE + derivatives(calm).sum(axis=1)
+        return Evaluation(steps, gradient, nudged_steps)
 
     def smooth(self, parameters: Parameters) -> tuple[ReturnTerms, Mixture]:
         p = parameters.columns()
         mean, variance, jumps = self._laws(p, self.of_variance.with_moves(p)[1])
-        return self._terms(mean[0], variance[0], jumps), jumps
+        return self._terms(mean, variance, jumps), jumps
 
     def calm_part(self, p: Parameters) -> Array:
         """No density, but one more estimating equation: ρ's error must allow for calm_sigma's."""
@@ -149,10 +156,10 @@ class JointModel(Model):
             jumps = Mixture(*(each[..., self.data.which] for each in jumps))
         return mean, variance, jumps
 
-    def _terms(self, mean: Array, variance: Array, jumps: Mixture) -> ReturnTerms:
-        log_weight, jump_mean, jump_variance = (each[0, :, None] for each in jumps)
-        error = self.data.returns - mean - jump_mean
-        variance = variance + (jump_variance + self.data.return_noise)
+    def _terms(self, mean: Array, variance: Array, jumps: Mixture, row: int = 0) -> ReturnTerms:
+        log_weight, jump_mean, jump_variance = (each[row, :, None] for each in jumps)
+        error = self.data.returns - mean[row] - jump_mean
+        variance = variance[row] + (jump_variance + self.data.return_noise)
         terms = log_weight - (error * error / variance + np.log(variance)) / 2
         largest = terms.max(axis=(0, 1))
         terms = np.exp(terms - largest)

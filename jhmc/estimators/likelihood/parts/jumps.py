@@ -14,8 +14,8 @@ from jhmc.model.statistics import Array
 
 # Without jumps these are not identified, so their priors are firmer than the others'.
 INTENSITY = Coordinate("intensity", "exp", spread=2.0, low=-12, may_be_zero=True)
-MEAN = Coordinate("jump_mean", "plain", spread=2.0, low=-1e3, high=1e3, needs="intensity")
-SD = Coordinate("jump_sd", "exp", spread=1.0, low=-8, high=8, may_be_zero=True, needs="intensity")
+MEAN = Coordinate("jump_mean", "plain", spread=2.0, low=-1e4, high=1e4, needs="intensity")
+SD = Coordinate("jump_sd", "exp", spread=0.7, low=-8, high=8, may_be_zero=True, needs="intensity")
 NO_JUMPS = {"intensity": 0.0}
 
 
@@ -39,7 +39,7 @@ class JumpGuess(NamedTuple):
     day: float  # the time whose ordinary move a jump should exceed
     variance: float  # a year's, of the price's diffusion
     large: Array  # the returns that stand out
-    least: float = 2.5  # in sds of a day: the size below which the prior is firm
+    most: float = 3.0  # jumps in a step
 
 
 def jump_day(h: float) -> float:
@@ -52,23 +52,26 @@ class NormalJumps(Part):
 
     declared = (INTENSITY, MEAN, SD)
 
-    def __init__(self, guess: JumpGuess) -> None:
-        """The priors centre on one jump in 100 days, of 3.5 days' sds or half those seen."""
-        h, self.years, day, variance, large, least = guess
+    def __init__(self, guess: JumpGuess, sd_spread: float = SD.spread) -> None:
+        """The priors centre on one jump in 100 days, of 3.5 days' sds.
+
+        They give way to returns far larger than that, whose size the data tell by themselves.
+        """
+        h, self.years, day, variance, large, most = guess
         self.day_sd, rate = math.sqrt(variance * day), 0.01 / day
-        self._least, size = least * self.day_sd, 3.5 * self.day_sd
-        clear = large[np.abs(large) > 2 * size]
-        if len(clear):
-            size = max(size, math.sqrt(np.mean(clear**2)) / 2)
+        size = 3.5 * self.day_sd
+        crashes = large[np.abs(large) > 2 * size]
+        mean_spread = MEAN.spread * max(1, 2 * np.abs(crashes).max(initial=0) / size)
+        sd_unit = max(size, crashes.std(ddof=1)) if len(crashes) > 1 else size
         count = 1.5 * len(large) + 1  # some are too small to stand out
         mean = float(large.sum()) / (count + 1)
         sd = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / count)
-        most = math.log(3 / (rate * h))
+        most = math.log(most / (rate * h))
         start = min(math.log(count / (rate * self.years)), most)
         self.coordinates = [
             INTENSITY._replace(unit=rate, high=most, start=start),
-            MEAN._replace(unit=size, start=mean / size),
-            SD._replace(unit=size, start=min(math.log(sd / size), 7)),
+            MEAN._replace(unit=size, spread=mean_spread, start=mean / size),
+            SD._replace(unit=sd_unit, spread=sd_spread, start=min(math.log(sd / sd_unit), 7)),
         ]
 
     @staticmethod
@@ -114,13 +117,6 @@ class NormalJumps(Part):
         return p.intensity * (
             mean2 + sd2 if order == 2 else mean2**2 + 6 * mean2 * sd2 + 3 * sd2**2
         )
-
-    def cost(self, p: Parameters) -> Any:
-        """Where there are no jumps, small ones would fit the noise and blur μ."""
-        if "jump_mean" not in p:
-            return 0.0
-        ratio = self._least / np.hypot(p.jump_mean, p.jump_sd + 1e-3 * self.day_sd)
-        return 2 * np.log(np.maximum(ratio, 1)) ** 2
 
     def roots(self, name: str, optimum: Optimum, weights: Array) -> tuple[float, float]:
         """Those of a normal sample of k jumps, by Student's law and by χ²."""

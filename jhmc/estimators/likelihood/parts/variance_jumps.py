@@ -9,7 +9,7 @@ from jhmc.estimators.likelihood.parts.jumps import Mixture
 from jhmc.estimators.likelihood.parts.part import Part
 from jhmc.model.statistics import Array
 
-MEAN = Coordinate("variance_jump_mean", "exp", 1.0, 2.0, -7, 6, may_be_zero=True, needs="intensity")
+MEAN = Coordinate("variance_jump_mean", "exp", 1.0, 1.5, -7, 6, may_be_zero=True, needs="intensity")
 NO_VARIANCE_JUMPS = {MEAN.name: 0.0}
 
 
@@ -19,7 +19,7 @@ class VarianceJumps(Part):
     declared = (MEAN,)
 
     def __init__(self, variance: float) -> None:
-        self.coordinates = [MEAN._replace(unit=variance)]
+        self.coordinates = [MEAN._replace(unit=2 * variance)]
 
     @staticmethod
     def size(p: Parameters) -> Any:
