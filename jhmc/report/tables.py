@@ -18,6 +18,7 @@ from jhmc.errors import InputError, advice, unknown
 from jhmc.report.pivot import Pivot, TableOptions
 from jhmc.report.records import RECORDS, Record
 from jhmc.text import printable
+from jhmc.typeset.characters import beyond_pdflatex
 from jhmc.typeset.latex import as_latex, as_tabular
 from jhmc.typeset.markup import as_html, as_markdown
 from jhmc.typeset.maths import unset_latex, with_maths
@@ -70,7 +71,13 @@ class Printable(ABC):
             return RECORDS[format](self.records())
         if format not in _PRINTED:
             raise InputError(unknown("format", format, [*_PRINTED, *RECORDS]))
-        return "\n".join(map(_PRINTED[format], self.tabulars()))
+        text = "\n".join(map(_PRINTED[format], self.tabulars()))
+        if format in ("latex", "tabular") and (foreign := beyond_pdflatex(text)):
+            log.warning(
+                f"pdflatex cannot set {' '.join(dict.fromkeys(foreign))} with its default fonts. "
+                "Use a preamble or an engine that can, such as lualatex."
+            )
+        return text
 
     def __repr__(self) -> str:
         return self.render()

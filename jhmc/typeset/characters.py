@@ -44,7 +44,7 @@ ACCENTS = tuple(_ACCENTS.values())
 _SCRIPTS = {"<super>": "^", "<sub>": "_"}
 
 # What pdflatex sets by itself, with its default fonts.
-_TEXT = re.compile("[ -~¡-žȘ-ț‐-‖‘’“”†‡•…‰€™№]")
+_TEXT = re.compile("[\n -~¡-žȘ-ț‐-‖‘’“”†‡•…‰€™№]")
 _NOT_IN_THOSE_FONTS = "«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų"
 
 # A letter with its accents, or any other character that is not ASCII.

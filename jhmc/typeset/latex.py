@@ -3,12 +3,11 @@
 Those packages cannot scale a table, so its width is estimated here, in widths of a digit.
 """
 
-import logging
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from jhmc.typeset.characters import beyond_pdflatex, split_off_maths
+from jhmc.typeset.characters import split_off_maths
 from jhmc.typeset.numbers import Entry
 from jhmc.typeset.tabular import Tabular, widened
 from jhmc.typeset.words import Symbol, Text, Verbatim, plain, spans
@@ -45,8 +44,6 @@ _WIDTHS = {
     **dict.fromkeys(" fjrst()I-_", 0.8),
     **dict.fromkeys("mMW%", 2.1),
 }
-
-log = logging.getLogger(__name__)
 
 
 class _Style(NamedTuple):
@@ -102,11 +99,6 @@ def fits_page(table: Tabular) -> bool:
 
 
 def _file(table: Tabular, lines: list[str]) -> str:
-    if foreign := dict.fromkeys(beyond_pdflatex("".join(lines).replace("\n", ""))):
-        log.warning(
-            f"pdflatex cannot set {' '.join(foreign)} with its default fonts. Use a preamble or "
-            "an engine that can, such as lualatex."
-        )
     opening = [_NEEDS]
     if table.source:
         opening.append(f"% {plain(table.source)}")
