@@ -39,7 +39,7 @@ def schedule(obs: Observations, noise_share: float) -> Schedule:
     resumes = obs.clock[breaks + 1]
     break_count = np.bincount(resumes, minlength=len(count))[times]
     break_squares = np.bincount(resumes, returns[breaks] ** 2, len(count))[times]
-    regular = break_count > count[times] / 2
+    regular = break_count > (count[times] - 1) / 2  # the first day has no night before it
     bar_variance = (1 - noise_share) * np.mean(returns[bars] ** 2)
     break_lengths = break_squares / np.maximum(break_count, 1) / bar_variance
 
