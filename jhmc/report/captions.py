@@ -159,7 +159,12 @@ def _by_method(texts: Mapping[str, Text], conjunction: str, methods: int | None 
         groups.setdefault(text, []).append(visible(method))
     if len(groups) == 1 and methods in (None, len(texts)):
         return next(iter(groups))
-    return listed(((text, " (", joined(own), ")") for text, own in groups.items()), conjunction)
+
+    def attributed(text: Text, own: list[str]) -> Text:
+        named_for_it = text == f"every {own[0].removeprefix('1 ')}" and len(own) == 1
+        return text if named_for_it else (text, " (", joined(own), ")")
+
+    return listed(map(attributed, groups, groups.values()), conjunction)
 
 
 def _observer(observe: str, variants: list[Method]) -> Text:
