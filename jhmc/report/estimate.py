@@ -13,7 +13,7 @@ from jhmc.data.result import Result
 from jhmc.data.series import Rows, Source, label, listing
 from jhmc.data.wording import fraction
 from jhmc.errors import InputError
-from jhmc.estimators.likelihood.records import Estimate, Fit, NoJumps
+from jhmc.estimators.likelihood.records import JUMP_PARAMETERS, Estimate, Fit, NoJumps
 from jhmc.model.parameters import PARAMETERS
 from jhmc.text import wrap
 from jhmc.typeset import terminal
@@ -56,6 +56,7 @@ def _meanings(result: Result) -> Iterator[str]:
     yield "Time is in years."
     if fit.jumps != "none":
         yield "mu is the drift between jumps, and mean_return includes them."
+    if fit.jumps != "none" and fit.estimates.keys() & JUMP_PARAMETERS:
         yield "intensity is the number of jumps a year; their mean and sd are of the log price."
         if "intensity" in fit.estimates and "intensity" not in fit.held:
             yield "Their law is taken as normal: under another, the intensity can be too low."
@@ -181,7 +182,9 @@ def _jumps(result: Result) -> Iterator[str]:
         yield terminal.as_text(table).rstrip()
         if result.observations.variance is not None:
             yield "A jump is the part of the move that the variance's own move does not explain."
-    elif fit.jumps != "none":
+    elif fit.no_jumps and not fit.no_jumps.rejected:
+        yield "No price jump is listed, since the data as a whole do not show jumps."
+    elif fit.jumps != "none" and fit.states and not (fit.states.jump_probability > 0.5).any():
         yield "No single step is likely to hold a price jump."
     if fit.jumps != "both" and (total := len(fit.variance_jump_steps)):
         dates = listing(map(label, ends[fit.variance_jump_steps]), total, MAX_JUMPS)

@@ -228,6 +228,7 @@ def test_a_withheld_estimate_says_why_and_the_config_keeps_its_value():
     with pytest.raises(KeyError) as error:
         result.estimates["jump_sd"]
     assert result.fit.withheld["jump_sd"] in str(error.value)
+    assert "No price jump is listed, since" in as_text(result)
     with pytest.raises(KeyError, match="did you mean 'kappa'"):
         result.estimates["kapa"]
     assert pickle.loads(pickle.dumps(result.estimates)).get("jump_sd") is None
