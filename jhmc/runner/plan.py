@@ -15,7 +15,7 @@ from jhmc.config.job import Job
 from jhmc.errors import InputError, require, unknown
 from jhmc.model.statistics import STATISTICS
 from jhmc.runner.draw import Draw
-from jhmc.runner.trial import try_estimator
+from jhmc.runner.trial import try_estimators
 from jhmc.sampling.controls import control_names
 from jhmc.sampling.samplers import Sampler
 from jhmc.store.identity import digest
@@ -96,7 +96,8 @@ class Work:
             size = max(size, least)
         count = workers * math.ceil(len(paths) / size / workers)
         slow = very_slow or least < len(paths) / count
-        unit = 1 if slow and len(paths) / count < 10 * sampler.block else sampler.block
+        # With a few blocks in a chunk, rounding up to whole ones costs less than drawing one twice.
+        unit = 1 if slow and len(paths) / count < 4 * sampler.block else sampler.block
         size = unit * math.ceil(len(paths) / count / unit)
         for start in range(paths.start - paths.start % unit, paths.stop, size):
             own = range(max(start, paths.start), min(start + size, paths.stop))
@@ -152,19 +153,26 @@ class Trials:
         return [replace(work, timed=dict(self._seconds(work))) for work in works]
 
     def _seconds(self, work: Work) -> Iterator[tuple[str, float]]:
-        for key, job in work.estimating.items():
-            if not self._needs_trial(job):
-                continue
-            rows = sum(map(job.observer.rows, job.horizons))
-            if (own := kind(job)) not in self._seconds_a_row:
-                seconds = try_estimator(job, work.sampler.usable().ready(), work.paths.stop)
-                self._seconds_a_row[own] = seconds * len(job.horizons) / rows
-            yield key, self._seconds_a_row[own] * rows
+        jobs = {key: job for key, job in work.estimating.items() if self._needs_trial(job)}
+        # Of one kind, the longest series is tried, since it takes most of the time.
+        by_kind = {kind(job): job for job in sorted(jobs.values(), key=_rows)}
+        untried = {own: job for own, job in by_kind.items() if own not in self._seconds_a_row}
+        if untried:
+            sampler = work.sampler.usable().ready()
+            timed = try_estimators([*untried.values()], sampler, work.paths.stop)
+            for (own, job), seconds in zip(untried.items(), timed, strict=True):
+                self._seconds_a_row[own] = seconds * len(job.horizons) / _rows(job)
+        for key, job in jobs.items():
+            yield key, self._seconds_a_row[kind(job)] * _rows(job)
 
     def _needs_trial(self, job: Job) -> bool:
         if job.observer_function or (self._every_series and job.observer.gives == "series"):
             return True
         return not (job.estimator.recomputed or job.estimator.seconds)
+
+
+def _rows(job: Job) -> int:
+    return sum(map(job.observer.rows, job.horizons))
 
 
 def check_engine(engine: str) -> None:

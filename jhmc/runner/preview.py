@@ -97,7 +97,7 @@ class Preview:
                 "by half, or by more where errors have heavy tails."
             )
         if not all(size.known for sizes in self.sizes for size in sizes.values()):
-            yield 'Where it says "at most", too few paths could be tried, and that bound is counted.'
+            yield 'Where too few paths could be tried, it says "at most", and that is counted.'
 
 
 def _details(cell: Cell, sizes: dict[str, Size]) -> Iterator[str]:

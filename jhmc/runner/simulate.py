@@ -167,5 +167,5 @@ def _reach_targets(folder: Path, prepared: Prepared, crew: _Crew, writer: Writer
 
 
 def _say_cost(works: list[Work], seconds: float) -> None:
-    paths = sum(len(work.paths) * len(work.estimating) for work in works)
-    log.info(f"The target should take about {paths:,} more paths, and {plan.duration(seconds)}.")
+    if paths := sum(len(work.paths) * len(work.estimating) for work in works):
+        log.info(f"The target should take about {paths:,} more paths and {plan.duration(seconds)}.")

@@ -5,6 +5,8 @@ raises, it returns the wrong thing, or its numbers depend on more than the seed 
 """
 
 import time
+from collections.abc import Iterator, Sequence
+from itertools import tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +19,7 @@ from jhmc.model.status import Status
 from jhmc.plugins import seeds
 from jhmc.plugins.code import UsersCode, summary
 from jhmc.runner.outcomes import RNG_GROUP, Outcomes
-from jhmc.sampling.recording import record
+from jhmc.sampling.recording import Recorded, record
 from jhmc.sampling.samplers import Sampler
 
 FIRST_PATHS = 20  # if all of these raise, the fault is in the function and not in the paths
@@ -39,14 +41,22 @@ class _Attempt(NamedTuple):
     not_observed: NotObserved | None
 
 
-def try_estimator(job: Job, sampler: Sampler, planned: int) -> float:
-    """Its seconds for a path and horizon. If it only raises, so does this, from its error."""
-    is_series = job.observer.gives == "series"
+def try_estimators(jobs: Sequence[Job], sampler: Sampler, planned: int) -> list[float]:
+    """Each one's seconds for a path and horizon. If one only raises, so does this, from its error.
+
+    Their observers have an equal `recording`, so the first paths are drawn once for all.
+    """
+    is_series = jobs[0].observer.gives == "series"
     size = 1 if is_series else RNG_GROUP
     paths = range(max(min(planned, FIRST_PATHS), 2) if is_series else 2 * size)
+    pieces = tee(record(sampler, paths, [job.observer for job in jobs], lambda: None), len(jobs))
+    return [_try(job, sampler, own, paths, size) for job, own in zip(jobs, pieces, strict=True)]
+
+
+def _try(job: Job, sampler: Sampler, pieces: Iterator[Recorded], paths: range, size: int) -> float:
     attempts, usable = list[_Attempt](), list[_Attempt]()
     with np.errstate(all="ignore"):
-        for piece in record(sampler, paths, [job.observer], lambda: None):
+        for piece in pieces:
             for first in range(piece[0].start, min(piece[0].stop, paths.stop), size):
                 attempts.append(_attempt(job, sampler, piece, range(first, first + size)))
                 if _reached_an_answer(attempts[-1]):

@@ -39,8 +39,6 @@ class About:
     controls: str | None = None  # the job that holds its paths' control variates
     oracle: bool = False  # its estimator sees the true path
 
-    flags = ()
-
     @classmethod
     def of(cls, estimator: Estimator, model: Model, jumps: JumpLaw | None, **more: Any) -> "About":
         truths = outputs.truths(estimator, model, jumps)

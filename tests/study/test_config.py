@@ -173,7 +173,8 @@ def test_discrete_data_may_break_the_feller_condition():
 
 def test_init_copies_valid_configs_and_keeps_edits(jhmc_cli):
     assert jhmc_cli("init")[0] == 0
-    jhmc.load_plugin("configs/least_squares.py")
+    for plugin in Path("configs").glob("*.py"):
+        jhmc.load_plugin(plugin)
     for name in shipped():
         assert load_study(f"configs/{name}.yaml").cells == load_study(name).cells
     Path("configs/critical.yaml").write_text("mine")

@@ -68,6 +68,15 @@ def test_adding_them_to_a_finished_run_calls_no_estimator_and_moves_no_estimate(
     assert chunks() == stored
 
 
+def test_no_digit_of_a_table_depends_on_the_chunks():
+    study = config(MARKET, 10, 30_000, free={}) | {"controls": True}
+    for paths in (777, 13_000):
+        jhmc.simulate(study | {"paths": paths}, "grown")
+    grown, whole = (jhmc.simulate(study, folder, workers=1) for folder in ("grown", "whole"))
+    a, b = (jhmc.table(run, "bias,sd,rmse").rows for run in (grown, whole))
+    assert [(row.value, row.mcse) for row in a] == [(row.value, row.mcse) for row in b]
+
+
 def test_methods_that_see_the_same_paths_share_them_and_one_pass(monkeypatch):
     passes, record = [], draw.record
     monkeypatch.setattr(draw, "record", lambda *a: passes.append(len(a[1])) or record(*a))

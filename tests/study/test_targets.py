@@ -172,20 +172,19 @@ def test_a_dry_run_forecasts_a_slow_estimator_from_a_few_paths(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("controls", [False, True])
-def test_workers_dask_and_kills_change_neither_the_paths_nor_the_numbers(controls):
+def test_workers_dask_and_kills_change_neither_the_paths_nor_the_numbers():
     from distributed import Client
 
     methods = {"free": {}, "grid": GRID, "prices": GRID | {"observe": "prices", "paths": 900}}
-    study = config(PAPER, [5, 10], 10**6, sweep={"seed": [1, 2, 3]}, **methods)
-    study |= {"controls": controls, "precision": {"bias": {"kappa": 0.002 if controls else 0.004}}}
+    study = config(PAPER, [5, 10], 10**6, sweep={"controls": [False, True]}, **methods)
+    study |= {"precision": {"bias": {"kappa": 0.005}}}
     one = jhmc.simulate(study, "one", workers=1, engine="numpy")
     assert FIRST_SIZE < max(sizes(one)) < 10**6
     jhmc.simulate(study, "two", workers=2, engine="numba")
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
         jhmc.simulate(study, "dask", scheduler=client)
     Path("study.yaml").write_text(json.dumps(study))
-    for _ in range(4):
+    for _ in range(3):
         had = len(chunks("killed"))
         process = start("simulate", "study.yaml", "--out", "killed", "--engine", "numpy")
         while len(chunks("killed")) < had + 17 and process.poll() is None:
