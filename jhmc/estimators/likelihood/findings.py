@@ -13,11 +13,11 @@ from scipy.special import ndtri
 
 from jhmc.estimators.likelihood.calendar.stale import OFTEN_UNCHANGED, row_name
 from jhmc.estimators.likelihood.inference.analysis import Analysis
-from jhmc.theory.intervals import Z95
 
 BEYOND_CHANCE = 4.0  # standard errors
 ONE_IN_100 = 2.576  # the same, for a test that has little power even on decades of data
 MISFIT_KURTOSIS = 10
+FAR_APART = 1.645  # standard errors of mean_return, from the model's: outside its 90% interval
 
 Diagnostics = dict[str, float]
 Words = Callable[[Analysis, Diagnostics], str | None]
@@ -288,6 +288,17 @@ def tails(a: Analysis, d: Diagnostics) -> str | None:
     )
 
 
+@_check("aftershock_z", "jumps in the variance")
+def variance_jumps(a: Analysis, d: Diagnostics) -> str | None:
+    if not (z := d["aftershock_z"]) > 3.3:  # it is skewed, and 1 series in 200 passes by chance
+        return None
+    return (
+        "The variance does not follow the crashes: after a large return, the next weeks' are larger "
+        f"than the model expects (z = {z:.1f}). The data ask for jumps in the variance, which "
+        "--jumps both fits. Without them σ is too high, and the risk after a crash too low."
+    )
+
+
 @_check("overnight_share")
 def nights(a: Analysis, d: Diagnostics) -> str | None:
     if not (share := d["overnight_share"]) > 0.005:
@@ -308,11 +319,11 @@ def drift(a: Analysis, d: Diagnostics) -> str | None:
     if average is None or "mu" in a.withheld_by:
         return None
     gap, z = d["drift_gap"], d["risk_premium_z"]
-    if not (abs(z) > ONE_IN_100 or abs(gap) > Z95 * average.se):
+    if not (abs(z) > ONE_IN_100 or abs(gap) > FAR_APART * average.se):
         return None
     return (
-        f"μ and the jumps give an expected return of {average.value - gap:.3f} a year, which is far "
-        f"from mean_return, {average.value:.3f} (z = {z:.1f}). The price's drift seems to depend "
+        f"μ and the jumps give an expected return of {average.value - gap:.3f} a year, far "
+        f"from mean_return, {average.value:.3f} (z = {z:.1f}). The price's drift may depend "
         "on the variance, as with a risk premium. The model has no such term, and its μ mostly "
         "reflects calm times: quote mean_return as the expected return. Through ρ this moves θ "
         "too; compare it with mean_variance."

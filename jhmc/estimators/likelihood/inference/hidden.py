@@ -178,7 +178,7 @@ def _add_states(
     volatility = expected_volatility(p, states.variance[-1], model.variance_jumps.inflow(p))
     analysis.fit = replace(analysis.fit, states=states, expected_volatility=volatility)
     residuals.check(analysis, states)
-    if not model.variance_jumps.size(p) and model.returns_only:
+    if analysis.fit.jumps != "both" and model.returns_only and analysis.obs.clock is None:
         residuals.check_aftershocks(analysis, states)
 
 

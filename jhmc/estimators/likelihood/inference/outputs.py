@@ -49,7 +49,9 @@ class Profiled(Output):
         self._plain = float(weights @ optimum.covariance @ weights)
         # Never narrower than the model's own: in a short series the sandwich is the noisier.
         variance = max(self._plain, sandwich_variance(optimum.influence @ weights))
-        super().__init__(Estimate(float(coordinate.value(x)), coordinate.slope(x) * variance**0.5))
+        super().__init__(
+            Estimate(float(coordinate.value(x)), float(coordinate.slope(x)) * variance**0.5)
+        )
         self.room, self.with_interval = (x - coordinate.low, coordinate.high - x), True
         self.roots = np.multiply(part.roots(coordinate.name, optimum, weights), 1.0)
         self.roots *= math.sqrt(variance / self._plain)

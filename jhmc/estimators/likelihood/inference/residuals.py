@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from jhmc.estimators.likelihood.calendar.steps import past_mean
 from jhmc.estimators.likelihood.inference.analysis import Analysis
 from jhmc.estimators.likelihood.records import States
 
@@ -21,4 +22,9 @@ def check(analysis: Analysis, states: States) -> None:
 
 
 def check_aftershocks(analysis: Analysis, states: States) -> None:
-    pass
+    """Whether the residuals stay large in the weeks after a large one, as a z statistic."""
+    z = np.nan_to_num(states.residual)
+    shocks = past_mean(np.maximum(np.abs(z) - 2, 0), 0.9)
+    sizes = np.minimum(z * z, 9)  # so that a second crash does not count for more than a wild day
+    correlation = np.corrcoef(shocks[z != 0], sizes[z != 0])[0, 1]
+    analysis.fit.diagnostics["aftershock_z"] = correlation * math.sqrt(np.count_nonzero(z))
