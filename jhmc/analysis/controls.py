@@ -5,7 +5,7 @@ docs/methods/control-variates.md has the method.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,6 +18,7 @@ PATHS_PER_CONTROL = 20
 PATHS_FOR_PRODUCTS = 300
 OFF_CENTRE = 5  # standard errors of a control's own mean, beyond which it is taken to be wrong
 _COLLINEAR = 1e-9  # the share of its variance that a control must not have in common with others
+_AT_ONCE = 8000  # paths
 _MOST_HELD = 2**24  # numbers; any more are read again for each pass
 
 Pieces = Callable[[], Iterator[Array]]  # arrays of the shape (controls, some paths), in order
@@ -57,11 +58,7 @@ class Controls:
         if not (names := affordable(stored.stored_columns, sample.done)):
             return None
 
-        def read() -> Iterator[Array]:
-            return (
-                np.stack([*columns.values()], dtype=float) for _, columns in stored.pieces(names)
-            )
-
+        read = partial(_evenly, stored, names)
         small = len(names) * sample.done <= _MOST_HELD
         return cls(names, list(read()).__iter__ if small else read, sample.done)
 
@@ -128,6 +125,23 @@ def affordable(names: Iterable[str], paths: int) -> list[str]:
     """The controls that so many paths can bear, from names that are in order of importance."""
     names = [name for name in names if paths >= PATHS_FOR_PRODUCTS or "*" not in name]
     return names[: paths // PATHS_PER_CONTROL]
+
+
+def _evenly(stored: Sample, names: list[str]) -> Iterator[Array]:
+    """Pieces that end at fixed numbers of paths, so that no rounding depends on the chunks."""
+    Z, filled = np.empty((len(names), _AT_ONCE)), 0
+    for paths, columns in stored.pieces(names):
+        taken = 0
+        while taken < len(paths):
+            count = min(len(paths) - taken, _AT_ONCE - filled)
+            for row, values in zip(Z, columns.values(), strict=True):
+                row[filled : filled + count] = values[taken : taken + count]
+            taken, filled = taken + count, filled + count
+            if filled == _AT_ONCE:
+                yield Z
+                Z, filled = np.empty_like(Z), 0
+    if filled:
+        yield Z[:, :filled].copy()
 
 
 def _orthonormal(covariance: Array, means: Array) -> tuple[list[int], Array]:
