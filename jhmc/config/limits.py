@@ -71,14 +71,18 @@ def check_grid(grid: Grid, horizons: tuple[float, ...], every: float | None, her
             raise KeyProblem((*here, "every"), f"{many}. Observe less often")
     for T in horizons:
         _check_fit((*here, "every" if every else "dt"), every or grid.dt, "T", T, 1 if every else 2)
-    if grid.jumps and (why := grid.jumps.refusal()):
-        raise KeyProblem("jumps", why)
     if grid.jumps and (n := grid.jumps.rate() * grid.dt) > MAX_JUMPS_PER_STEP:
         raise KeyProblem(
             ("jumps",),
             f"gives {n:.3g} jumps a step; the limit is {MAX_JUMPS_PER_STEP}. "
             "Take a shorter dt, a lower intensity or a higher cutoff",
         )
+
+
+def check_law(law: JumpLaw | None) -> None:
+    """For a user's law this takes a trial, so it is done once for all the cells that have it."""
+    if law and (why := law.refusal()):
+        raise KeyProblem("jumps", why)
 
 
 def check_noise(method: Method, T: float, here: Key) -> None:

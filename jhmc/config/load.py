@@ -14,7 +14,7 @@ from jhmc.config.faults import Origin, first_problem
 from jhmc.config.functions import Functions
 from jhmc.config.job import Job
 from jhmc.config.keys import Raw, overridden, read_sweep, split, with_value
-from jhmc.config.limits import check_job
+from jhmc.config.limits import check_job, check_law
 from jhmc.config.setting import DEFAULT_METHODS, Setting
 from jhmc.config.shipped import find_config
 from jhmc.config.steps import STEP_KEYS
@@ -56,12 +56,16 @@ def load_study(
             raw = _with_methods(overridden(raw, key, value))
             origin.overridden.add(split(key))
         sweep = read_sweep(raw)
-    cells = []
+    cells, laws = [], set[str]()
     for combination in product(*sweep.values()):
         swept = dict(zip(sweep, combination, strict=True))
         with _located(origin, swept):
-            cells.append(_cell(raw, swept, functions if estimable else None))
-            check(cells[-1].setting)
+            cell = _cell(raw, swept, functions if estimable else None)
+            check(cell.setting)
+            if (law := repr(cell.setting.jumps)) not in laws:
+                check_law(cell.setting.jumps)
+        laws.add(law)
+        cells.append(cell)
     return Study(name, tuple(cells), functions)
 
 

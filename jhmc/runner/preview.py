@@ -114,7 +114,7 @@ def _details(cell: Cell, sizes: dict[str, Size]) -> Iterator[str]:
 
 def _flat(block: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """With dotted keys, as `--set` takes them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in block.items():
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
