@@ -58,9 +58,9 @@ def write_paths(
         from jhmc.report.figures.style import save
 
         return save(draw_paths(paths), out, overwrite, inputs)
-    names = SamplePath._fields
+    names = list(SamplePath._fields)
     if all(path.Y_jump is None for path in paths):
-        names = names[:-1]
+        names.remove("Y_jump")
     with replacing(out, overwrite, inputs) as temporary, temporary.open("wb") as file:
         file.write(csv_line(["path", *names]).encode())
         for index, path in enumerate(paths):

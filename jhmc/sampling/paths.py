@@ -140,7 +140,7 @@ def _batch(
     walk.watch([*watched.values(), *innovations], stride, snapshots)
     values = walk.at_horizons(horizons)[..., wanted]
 
-    arrays = dict(zip(watched, snapshots, strict=False))
+    arrays: dict[str, Array] = dict(zip(watched, snapshots, strict=False))
     arrays |= {name: listener.sums for name, listener in within_steps.items()}
     jump_count, *leap_area = totals.sums[..., wanted]
     steps, (y, y_next) = np.array(ends)[:, None], values[:, _ENDS_OF_Y].swapaxes(0, 1)

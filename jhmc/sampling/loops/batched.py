@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jhmc.model.statistics import Array
 from jhmc.sampling.loops.body import Body, Constants, after_jumps
@@ -36,7 +37,7 @@ def loop(body: Body) -> Callable[..., None]:
         start: int,
         stop: int,
         snapshots: Array,
-        snapshot_rows: Array,
+        snapshot_rows: NDArray[np.intp],
         every: int,
     ) -> None:
         moving, tile = state[:, :width], max(_TILE // width, 1)

@@ -115,6 +115,6 @@ def loop(body: Body) -> Function:
                         target[p] = source[p]
                 due, taken = due + every, taken + 1
 
-    parts = [step, log_return, terms, innovation, control_terms]
+    parts: list[Function] = [step, log_return, terms, innovation, control_terms]
     variant = "_".join([*(f.__name__ for f in parts), f"{controlled:d}{variance_jumps:d}"])
     return compiled(steps, [*parts, after_jumps, column], variant)
