@@ -4,7 +4,7 @@ docs/methods/control-variates.md has the method.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from jhmc.model.statistics import Array
 # With fewer paths than these, the residuals understate the Monte Carlo error.
 PATHS_PER_CONTROL = 20
 PATHS_FOR_PRODUCTS = 300
+PATHS_THAT_VARY = 50  # in each control, so that rare jumps are seen often enough
 OFF_CENTRE = 5  # standard errors of a control's own mean, beyond which it is taken to be wrong
 _COLLINEAR = 1e-9  # the share of its variance that a control must not have in common with others
 _AT_ONCE = 8000  # paths
@@ -40,7 +41,8 @@ class Controls:
             products += Z @ Z.T
         self._means = sums / paths
         covariance = products / paths - np.outer(self._means, self._means)
-        chosen, self._whitening = _orthonormal(covariance, self._means)
+        most = 0 if _has_rare_events(pieces) else paths // PATHS_PER_CONTROL
+        chosen, self._whitening = _orthonormal(covariance, self._means, most)
         z_scores = math.sqrt(paths) * np.maximum(
             np.abs(self._whitening @ self._means),
             np.abs(self._means[chosen]) / np.sqrt(covariance[chosen, chosen]),
@@ -52,12 +54,12 @@ class Controls:
 
     @classmethod
     def of(cls, sample: Sample) -> "Controls | None":
-        """None where the run has none for these paths, or the paths are too few for any."""
-        if (stored := sample.controls()) is None:
+        """None where the run has none for these paths."""
+        if not sample.done or (stored := sample.controls()) is None:
             return None
-        if not (names := affordable(stored.stored_columns, sample.done)):
-            return None
-
+        names = list(stored.stored_columns)
+        if sample.done < PATHS_FOR_PRODUCTS:
+            names = [name for name in names if "*" not in name]
         read = partial(_evenly, stored, names)
         small = len(names) * sample.done <= _MOST_HELD
         return cls(names, list(read()).__iter__ if small else read, sample.done)
@@ -121,10 +123,20 @@ class Controls:
             start += Z.shape[1]
 
 
-def affordable(names: Iterable[str], paths: int) -> list[str]:
-    """The controls that so many paths can bear, from names that are in order of importance."""
-    names = [name for name in names if paths >= PATHS_FOR_PRODUCTS or "*" not in name]
-    return names[: paths // PATHS_PER_CONTROL]
+def _has_rare_events(pieces: Pieces) -> bool:
+    """Whether some control is one number on nearly every path, as one of rare jumps is.
+
+    Such jumps may be most of the error that the controls leave, and a few cannot show its size.
+    A control that is always 0 has only been switched off.
+    """
+    usual = np.median(next(pieces()), axis=1)
+    unusual = np.zeros(usual.size, int)
+    for Z in pieces():
+        unusual += np.count_nonzero(usual[:, None] != Z, axis=1)
+        switched_off = (usual == 0) & (unusual == 0)
+        if np.all(switched_off | (unusual >= PATHS_THAT_VARY)):
+            return False
+    return True
 
 
 def _evenly(stored: Sample, names: list[str]) -> Iterator[Array]:
@@ -144,14 +156,15 @@ def _evenly(stored: Sample, names: list[str]) -> Iterator[Array]:
         yield Z[:, :filled].copy()
 
 
-def _orthonormal(covariance: Array, means: Array) -> tuple[list[int], Array]:
-    """Gram–Schmidt: the controls that add to those before them, and what makes those white."""
-    chosen, rows = [], np.empty((0, len(means)))
+def _orthonormal(covariance: Array, means: Array, most: int) -> tuple[list[int], Array]:
+    """Gram–Schmidt: the first controls that add to those before, and what makes those white."""
+    chosen: list[int] = []
+    rows = np.empty((0, len(means)))
     for i, row in enumerate(np.eye(len(means))):
         for _ in range(2):  # the second time removes the first one's rounding
             row = row - rows.T @ (rows @ covariance @ row)
         variance = row @ covariance @ row
-        if variance > _COLLINEAR * (covariance[i, i] + means[i] ** 2):
+        if len(chosen) < most and variance > _COLLINEAR * (covariance[i, i] + means[i] ** 2):
             chosen.append(i)
             rows = np.vstack([rows, row / math.sqrt(variance)])
     return chosen, rows

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jhmc.analysis.controls import Controls, affordable
+from jhmc.analysis.controls import Controls
 
 
 def controls(Z, cuts=()):
@@ -20,25 +20,25 @@ def left_out(Z, v):
     return v - np.einsum("ij,ji->i", slopes, Z)
 
 
-@given(st.integers(0, 999), st.integers(1, 5), st.sets(st.integers(1, 59), max_size=3))
+@given(st.integers(0, 999), st.integers(1, 5), st.sets(st.integers(1, 99), max_size=3))
 def test_it_is_the_mean_with_each_path_left_out_of_its_own_slopes(seed, k, cuts):
     rng = np.random.default_rng(seed)
-    Z = 10.0 ** rng.integers(-4, 5, (k, 1)) * rng.normal(size=(k, k)) @ rng.normal(size=(k, 60))
-    v = 7 + (Z / Z.std(axis=1, keepdims=True)).sum(axis=0) + rng.exponential(size=60)
+    Z = 10.0 ** rng.integers(-4, 5, (k, 1)) * rng.normal(size=(k, k)) @ rng.normal(size=(k, 100))
+    v = 7 + (Z / Z.std(axis=1, keepdims=True)).sum(axis=0) + rng.exponential(size=100)
     measured, slow = controls(Z, sorted(cuts)).mean(v), left_out(Z, v)
     assert measured.value == pytest.approx(slow.mean(), rel=1e-7)
     np.testing.assert_allclose(
         measured.pull() - measured.pull().mean(), slow - slow.mean(), 0, 1e-6
     )
-    assert 1 <= measured.mcse / (slow.std(ddof=1) / np.sqrt(60)) < 1.3
+    assert 1 <= measured.mcse / (slow.std(ddof=1) / 10) < 1.3
 
 
 def test_it_has_no_bias_at_a_size_where_least_squares_has():
-    Z = np.random.default_rng(1).normal(size=(2000, 1, 25))
+    Z = np.random.default_rng(1).normal(size=(4000, 1, 55))
     v = Z[:, 0] + Z[:, 0] ** 2
     ours = np.array([controls(z).mean(values).value for z, values in zip(Z, v, strict=True)])
     fitted = np.array([np.polyfit(z[0], values, 1)[1] for z, values in zip(Z, v, strict=True)])
-    assert abs(ours.mean() - 1) < 4.5 * ours.std() / np.sqrt(2000) < abs(fitted.mean() - 1)
+    assert abs(ours.mean() - 1) < 4.5 * ours.std() / np.sqrt(4000) < abs(fitted.mean() - 1)
 
 
 def test_a_mean_over_some_paths_is_not_moved_by_their_controls_mean():
@@ -53,7 +53,7 @@ def test_a_mean_over_some_paths_is_not_moved_by_their_controls_mean():
 
 def test_constant_and_collinear_controls_are_left_out():
     a, b = np.random.default_rng(3).normal(size=(2, 500))
-    regression = controls(np.array([a, np.full(500, -0.01), 3 * a, b, a - b, 0 * a]))
+    regression = controls(np.array([a, 2 * a, 3 * a, b, a - b, 0 * a]))
     assert (regression.used, regression.off_centre) == (["M1", "M4"], [])
     assert regression.mean(2 + a + b).value == pytest.approx(2, abs=1e-12)
 
@@ -67,5 +67,12 @@ def test_a_wrong_control_is_caught_even_behind_one_that_nearly_equals_it():
 
 
 def test_few_paths_get_few_controls():
-    names = ["M1", "M2", "M3", "M1*M1"]
-    assert [len(affordable(names, paths)) for paths in (19, 45, 299, 300)] == [0, 2, 3, 4]
+    Z = np.random.default_rng(5).normal(size=(4, 80))
+    assert [len(controls(Z[:, :paths]).used) for paths in (45, 59, 79, 80)] == [0, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("jumps", "used"), [(0, 0), (3, 0), (49, 0), (60, 2)])
+def test_no_control_is_used_until_rare_jumps_are_seen_often_enough(jumps, used):
+    number = (np.arange(5000) < jumps) - 0.01
+    regression = controls(np.array([np.random.default_rng(6).normal(size=5000), number]), [100])
+    assert (len(regression.used), regression.off_centre) == (used, [])
