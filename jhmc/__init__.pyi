@@ -25,8 +25,8 @@ from .model.statistics import Statistics as Statistics
 from .paper.check import Check as Check
 from .paper.check import check as check
 from .paper.check import save_reference as save_reference
-from .paper.reproduce import Reproduction as Reproduction
 from .paper.reproduce import reproduce as reproduce
+from .paper.table1 import Reproduction as Reproduction
 from .report.export import export as export
 from .report.figures.estimate import plot_estimate as plot_estimate
 from .report.next_study import write_study_config as write_study_config
