@@ -4,8 +4,15 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from importlib.machinery import (
+    EXTENSION_SUFFIXES,
+    SOURCE_SUFFIXES,
+    ExtensionFileLoader,
+    FileFinder,
+    SourceFileLoader,
+)
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from jhmc.errors import InputError
@@ -25,6 +32,13 @@ _REGISTRIES: dict[str, dict[str, Any]] = {
 _loaded: dict[Path, ModuleType] = {}  # in order
 _defined_in: dict[tuple[str, str], Path] = {}  # by kind and name: the file with the definition
 _already_imported: set[str] = set()  # before any plug-in was loaded
+
+
+class _FromSource(SourceFileLoader):
+    """Cached bytecode can outlive an edit that is made within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
 def load_plugin(file: str | os.PathLike[str]) -> ModuleType:
@@ -96,7 +110,8 @@ def _prepare_imports(path: Path) -> None:
     place = next((i for i, entry in enumerate(sys.path) if Path(entry) in folders), len(sys.path))
     if str(path.parent) not in sys.path[: place + 1]:
         sys.path.insert(place, str(path.parent))
-    sys.path_importer_cache.pop(str(path.parent), None)
+    loaders = (ExtensionFileLoader, EXTENSION_SUFFIXES), (_FromSource, SOURCE_SUFFIXES)
+    sys.path_importer_cache[str(path.parent)] = FileFinder(str(path.parent), *loaders)
 
 
 def _is_beside(name: str, folders: list[Path]) -> bool:
@@ -109,18 +124,15 @@ def _is_beside(name: str, folders: list[Path]) -> bool:
 
 
 def _run(module: ModuleType, path: Path, file: str | os.PathLike[str]) -> None:
-    # Nothing is cached as bytecode, which can outlive an edit made within the same second.
-    writes_bytecode, sys.dont_write_bytecode = not sys.dont_write_bytecode, True
     crashes.write_note(crashes.note_of(f"the plug-in {file}"))
     try:
         with redirect_stdout(sys.stderr), generators.preserved(GLOBAL_GENERATORS):
             generators.seed_all(GLOBAL_GENERATORS, ())  # a table drawn on import is then the same
-            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+            exec(_FromSource(module.__name__, str(path)).get_code(module.__name__), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"--plugin {file}: {summary(error)}") from from_users_frame(error)
     finally:
         crashes.write_note(crashes.IDLE)
-        sys.dont_write_bytecode = not writes_bytecode
 
 
 def _claim_names(before: dict[str, dict[str, Any]], plugin: Path) -> None:

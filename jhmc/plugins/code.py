@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -38,12 +38,13 @@ class UsersCode:
         self._has_generators = bool(self.reach.generators)
         self._draws_globally = generators.may_draw_globally(self.reach.libraries)
         self._note = crashes.note_of(name)
-        self._key: Key = ()
+        self._draw_log: list[bool] | None = None
         self.digest = _hash_before_use.get(self.reach.digest, self.reach.digest)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker finds the generators again: those of an installed package are its own."""
-        return {k: v for k, v in vars(self).items() if k not in ("reach", "generators")}
+        state = {k: v for k, v in vars(self).items() if k not in ("reach", "generators")}
+        return state | {"_draw_log": None}
 
     @cached_property
     def reach(self) -> Reach:
@@ -52,7 +53,6 @@ class UsersCode:
     @cached_property
     def generators(self) -> list[Any]:
         """Those that it may draw from."""
-        sys.modules.update(self._imported)
         own = self.reach.generators if self._has_generators else []
         return [*own, *GLOBAL_GENERATORS] if self._draws_globally else own
 
@@ -65,9 +65,11 @@ class UsersCode:
             _one_at_a_time,
             warnings.catch_warnings(record=True, action="always") as caught,
             np.errstate(all="warn", under="ignore"),
+            generators.reserved() if self._draws_globally else nullcontext(),
         ):
-            self._key = key
+            sys.modules.update(self._imported)  # another task on this worker has other copies
             generators.seed_all(self.generators, key)
+            seeded = None if self._draw_log is None else generators.states(self.generators)
             results, sys.stdout = sys.stdout, sys.stderr
             crashes.write_note(self._note)
             try:
@@ -75,15 +77,21 @@ class UsersCode:
             finally:
                 crashes.write_note(crashes.IDLE)
                 sys.stdout = results
+                if self._draw_log is not None:
+                    self._draw_log.append(seeded != generators.states(self.generators))
                 if caught and warned is not None:
                     of_path = (w for w in caught if not issubclass(w.category, _NOT_OF_A_PATH))
                     warned += [summary(w.message) for w in of_path][:1]
 
-    def drew(self) -> bool:
-        """Whether the last call drew from any of its generators."""
-        after = generators.states(self.generators)
-        generators.seed_all(self.generators, self._key)
-        return after != generators.states(self.generators)
+    @contextmanager
+    def noting_draws(self) -> Iterator[list[bool]]:
+        """Yields a list, which says of each call whether it drew from any of the generators."""
+        with _one_at_a_time:
+            outer, self._draw_log = self._draw_log, []
+            try:
+                yield self._draw_log
+            finally:
+                self._draw_log = outer
 
     @contextmanager
     def in_use(self, methods: Iterable[str]) -> Iterator[None]:

@@ -7,7 +7,8 @@ give other numbers on other workers, or repeat its draws in every chunk that it 
 import hashlib
 import pickle
 import random
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,6 +28,40 @@ _NEVER_DRAW = (
     "warnings.",
 )
 _DRAW_EVEN_SO = ("numpy.random", "builtins.__import__", "builtins.eval", "builtins.exec")
+
+
+# Other threads draw from `random` too, as a Dask worker's does for its heartbeats.
+_FUNCTIONS = {
+    name: function
+    for name, function in vars(random).items()
+    if getattr(function, "__self__", None) is GLOBAL_GENERATORS[1]
+}
+_spare = random.Random()
+_drawing_thread: int | None = None
+
+
+def _diverted(name: str) -> Callable[..., Any]:
+    def draw(*arguments: Any, **keywords: Any) -> Any:
+        may_draw = _drawing_thread in (None, threading.get_ident())
+        return (_FUNCTIONS[name] if may_draw else getattr(_spare, name))(*arguments, **keywords)
+
+    return draw
+
+
+_DIVERTED = {name: _diverted(name) for name in _FUNCTIONS}
+
+
+@contextmanager
+def reserved() -> Iterator[None]:
+    """Meanwhile, the `random` module gives other threads the draws of a spare generator."""
+    global _drawing_thread
+    _drawing_thread = threading.get_ident()
+    vars(random).update(_DIVERTED)
+    try:
+        yield
+    finally:
+        vars(random).update(_FUNCTIONS)
+        _drawing_thread = None
 
 
 def is_generator(thing: Any) -> bool:

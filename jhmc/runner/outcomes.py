@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -58,7 +59,6 @@ class _Call:
     seconds: float = 0.0
     truths: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    drew: bool = False  # from a generator other than `rng`; noted only for `Statistics`
 
 
 class Outcomes:
@@ -175,8 +175,10 @@ class Outcomes:
         inside = (place >= 0) & (place < len(self.paths))
         x = _taken(whole, index)
         known = self._known if x.Y_0 is None else self._known._replace(y0=x.Y_0.copy())
-        call = self._call(x, known, paths[index[0]])
-        if call.drew and not grouped:
+        watch = self._code.noting_draws() if self._code and not grouped else nullcontext([False])
+        with watch as drew:
+            call = self._call(x, known, paths[index[0]])
+        if drew[-1]:  # so it must be called on the groups, each with its own seed
             self._draws = True
             return
         if call.error and index.size > 1:
@@ -227,8 +229,6 @@ class Outcomes:
         call.seconds = time.thread_time() - began
         for name, truth in self._truths.items():
             call.truths[name] = truth(copy(true_path))
-        if self._code and not self._draws and isinstance(x, Statistics):
-            call.drew = self._code.drew()
 
     def _note(self, at: At, call: _Call, paths: int) -> None:
         """What holds of a call whether or not it gave values."""

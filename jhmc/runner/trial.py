@@ -6,6 +6,7 @@ raises, it returns the wrong thing, or its numbers depend on more than the seed 
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import tee
 from typing import Any, NamedTuple
 
@@ -58,15 +59,18 @@ def _try(job: Job, sampler: Sampler, pieces: Iterator[Recorded], paths: range, s
     with np.errstate(all="ignore"):
         for piece in pieces:
             for first in range(piece[0].start, min(piece[0].stop, paths.stop), size):
-                attempts.append(_attempt(job, sampler, piece, range(first, first + size)))
+                outcomes = Outcomes(job, range(first, first + size))
+                if attempts:
+                    outcomes.is_test = attempts[0].outcomes.is_test
+                attempts.append(_attempt(outcomes, sampler, piece))
                 if _reached_an_answer(attempts[-1]):
                     usable.append(attempts[-1])
-            if len(usable) >= 2 and sum(a.seconds for a in attempts) > _QUICK_SECONDS:
+            if len(usable) >= 2 and min(a.seconds for a in usable) * len(usable) > _QUICK_SECONDS:
                 break
         if not usable:
             _report_failure(job, attempts)
         elif _users_code(job):
-            again = _attempt(job, sampler, usable[0].piece, usable[0].outcomes.paths)
+            again = _attempt(Outcomes(job, usable[0].outcomes.paths), sampler, usable[0].piece)
             _check_seeds(usable)
             _check_repeats(job, usable[0], again)
     # Not the first, which may import or compile.
@@ -78,17 +82,19 @@ def _users_code(job: Job) -> list[UsersCode]:
     return [code for code in (observer and observer.code, job.estimator.code) if code]
 
 
-def _attempt(job: Job, sampler: Sampler, piece: tuple[range, Any], paths: range) -> _Attempt:
-    outcomes, codes, not_observed = Outcomes(job, paths), _users_code(job), None
-    with seeds.watching([f for code in codes for f in code.reach.functions]) as seedings:
+def _attempt(outcomes: Outcomes, sampler: Sampler, piece: tuple[range, Any]) -> _Attempt:
+    job, not_observed = outcomes.job, None
+    codes = _users_code(job)
+    with ExitStack() as stack:
+        functions = [function for code in codes for function in code.reach.functions]
+        seedings = stack.enter_context(seeds.watching(functions))
+        draws = [stack.enter_context(code.noting_draws()) for code in codes]
         began = time.perf_counter()
         for h, view in enumerate(job.observer.views(sampler, *piece)):
-            drew = [job.observer_function.code.drew()] if job.observer_function else []
             not_observed = view.x if isinstance(view.x, NotObserved) else not_observed
             outcomes.add(h, piece[0], view)
         seconds = time.perf_counter() - began
-    drew += [job.estimator.code.drew()] if job.estimator.code else []
-    return _Attempt(piece, outcomes, seconds, seedings, drew, not_observed)
+    return _Attempt(piece, outcomes, seconds, seedings, list(map(any, draws)), not_observed)
 
 
 def _reached_an_answer(attempt: _Attempt) -> bool:

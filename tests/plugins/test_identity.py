@@ -151,7 +151,7 @@ property_test = partial(
 
 
 def load(plugin=PLUGIN, beside=BESIDE, home="file"):
-    """The estimator from a file, from a notebook's cell, or from text of which Python keeps none."""
+    """The estimator from a file, from a notebook's cell, or from text that is not kept."""
     Path("beside.py").write_text(beside)
     Path("mine.py").write_text(plugin if home == "file" else "import beside")
     jhmc.load_plugin("mine.py")

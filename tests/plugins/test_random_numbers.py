@@ -3,6 +3,7 @@
 import json
 import random
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -110,24 +111,43 @@ def test_every_way_is_independent_and_does_not_depend_on_the_chunks():
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_nor_on_the_workers_a_cluster_or_a_kill():
-    command = files(pause=0.01, paths=200)
-    killed = start(*command, "--workers", 1, "--out", "run")
+    files(pause=0.01, paths=200)
+    script = "import jhmc, sys\njhmc.load_plugin('code/mine.py')\n"
+    script += "jhmc.simulate('study.yaml', sys.argv[1], **eval(sys.argv[2]))"
+    Path("script.py").write_text(script)
+
+    def study_in(out, **options):
+        return start(out, options, module="script")
+
+    killed = study_in("run", workers=1)
     while not list(Path().glob("run/chunks/*/0*.npz")):
         assert killed.poll() is None, killed.communicate()
         time.sleep(0.01)
     killed.kill()
     killed.communicate()
     assert jhmc.Run("run").sample().done < 200
-    assert start(*command, "--workers", 1, "--out", "run").wait() == 0
-    two = start(*command, "--workers", 2, "--out", "two")
-    assert (two.wait(), "cannot be sent" in two.communicate()[1]) == (0, False)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    assert study_in("run", workers=1).communicate() == ("", "")
+    assert study_in("two", workers=2).communicate() == ("", "")  # nor that it cannot be sent
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
     with LocalCluster(n_workers=1, **options) as cluster:
-        sent = start(*command, "--scheduler", cluster.scheduler_address, "--out", "dask")
+        sent = study_in("dask", scheduler=cluster.scheduler_address)
         assert sent.wait() == 0, sent.communicate()
     assert_same_export("run", "two")
     assert_same_export("run", "dask")
     assert independent(np.array(list(jhmc.Run("two").sample().estimates.values())))
+
+
+def test_another_threads_draws_from_random_change_nothing():
+    def mine(x, known, disturbed):
+        if disturbed:
+            other = threading.Thread(target=lambda: random.random())
+            other.start()
+            other.join()
+        return {"u": random.random()}
+
+    methods = {f"m{k}": WEEKLY | {"estimator": mine, "options": {"disturbed": k}} for k in (0, 1)}
+    calm, disturbed = jhmc.simulate(study(5, **methods), "run", workers=1).samples()
+    np.testing.assert_array_equal(calm.estimates["u"], disturbed.estimates["u"])
 
 
 @pytest.mark.slow

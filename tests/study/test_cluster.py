@@ -106,7 +106,7 @@ def test_a_users_code_travels_or_is_refused_and_lost_workers_are_named(dask, cap
 
     lock = threading.Lock()
     with cluster.cluster_pool(client, "auto") as (pool, _):
-        assert [type(result) for result in pool.run([Mine()])] == [Mine]
+        assert [type(result).__name__ for result in pool.run([Mine()])] == ["Mine"]
         for task, kind, said in [
             (lambda tick: lock, jhmc.InputError, "cannot be sent"),
             (Unloadable(), jhmc.InputError, "cannot load .*a_module_that_is_absent"),

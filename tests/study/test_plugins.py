@@ -328,7 +328,7 @@ def test_a_plugin_gives_the_same_numbers_on_one_core_on_two_on_dask_and_after_a_
     assert jhmc.Run("run").sample(method="mine").done < 200
     assert start(*command, "--workers", 1).wait() == 0
     assert start(*command, "--workers", 2, "--out", "two").wait() == 0
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
     with LocalCluster(n_workers=1, **options) as cluster:
         sent = start(*command, "--scheduler", cluster.scheduler_address, "--out", "dask")
         assert sent.wait() == 0, sent.communicate()
