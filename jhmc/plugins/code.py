@@ -7,10 +7,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
 
+from jhmc.errors import InputError
 from jhmc.plugins import crashes, generators
 from jhmc.plugins.generators import GLOBAL_GENERATORS, Key
 from jhmc.plugins.origin import package_of
@@ -96,6 +98,8 @@ class UsersCode:
     @contextmanager
     def in_use(self, methods: Iterable[str]) -> Iterator[None]:
         """Around a study, in the process that runs it."""
+        for function in self.reach.compiled:
+            _refuse_numbas_generator(function)
         names = list(dict.fromkeys(methods))
         self.in_methods = f"{self.name}, in method {' or '.join(names[:5])}"
         self._note = crashes.note_of(self.in_methods)
@@ -106,6 +110,15 @@ class UsersCode:
                 yield
         finally:
             _hash_before_use[Reach(self.roots, self._packages).digest] = self.digest
+
+
+def _refuse_numbas_generator(function: FunctionType) -> None:
+    libraries = Reach([function]).libraries
+    if any(name.startswith(("numpy.random", "random")) for name in libraries):
+        raise InputError(
+            f"{function.__name__} draws from numba's own generator, which jhmc cannot seed for "
+            "each path. Give the estimator a parameter `rng`, and pass that on: numba takes it"
+        )
 
 
 def _home(root: Any) -> str:

@@ -6,6 +6,7 @@ notebook is covered as a file is, and so is an array that was read from disk on 
 """
 
 import builtins
+import copyreg
 import dataclasses
 import hashlib
 import inspect
@@ -18,18 +19,21 @@ from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec, resolve_name
 from itertools import chain, takewhile
+from pathlib import Path
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from jhmc.errors import InputError
 from jhmc.plugins import source
 from jhmc.plugins.generators import GLOBAL_GENERATORS, is_generator
-from jhmc.plugins.origin import is_installed, is_users, package_of
+from jhmc.plugins.origin import is_installed, is_users, package_of, place_of
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes, range, type(...)}
 # With one of these, a function can read any name of its module.
 _LOOKUPS = {"builtins.globals", "builtins.eval", "builtins.exec", "sys.modules"}
+_OF_THE_MODULE = {"__name__", "__file__", "__doc__", "__package__", "__spec__", "__annotations__"}
 # What Python, and a notebook's history, put among a module's names.
 _BOOKKEEPING = re.compile(r"__\w+__|_+|_i+|_i?\d+|_[dio]h|In|Out|exit|quit|get_ipython")
 # What abc, Enum, NamedTuple and pydantic put in a class. It differs between their versions.
@@ -39,18 +43,22 @@ _WRAPPERS = {"functools", "numba", "jhmc"}
 
 
 class Reach:
-    """Attributes:
-    digest: Changes with any edit that could change what the roots compute.
-    functions: The user's functions among it.
-    generators: The user's random generators, in an order that is the same in every process.
-    caches: The functions under `functools.cache`.
-    libraries: The dotted names that it takes from libraries.
-    imported: The user's modules that a function imports only when it is called.
+    """What one walk from the roots has found.
+
+    Attributes:
+        digest: Changes with any edit that could change what the roots compute.
+        functions: The user's functions among it.
+        compiled: Those of them that numba compiles.
+        generators: The user's random generators, in an order that is the same in every process.
+        caches: The functions under `functools.cache`.
+        libraries: The dotted names that it takes from libraries.
+        imported: The user's modules that a function imports only when it is called.
     """
 
     def __init__(self, roots: Iterable[Any], packages: Iterable[str] = ()) -> None:
         """`packages` count as the user's even though they are installed."""
         self.functions: list[FunctionType] = []
+        self.compiled: list[FunctionType] = []
         self.generators: list[Any] = []
         self.caches: list[Any] = []
         self.libraries: set[str] = set()
@@ -132,17 +140,17 @@ class Reach:
         self.functions.append(function)
         yield from (source.text(code), function.__defaults__, function.__kwdefaults__)
         yield vars(function)
-        uses, libraries = source.uses(code), set()
+        uses, names_read = source.uses(code), set()
         for chains, scope in ((uses.free, closure), (uses.globals, namespace)):
             for name, *attributes in chains:
-                if name in scope and not _is_dunder(name):
+                if name in scope and name not in _OF_THE_MODULE:
                     yield from (name, self._attribute(scope[name], attributes))
-                    libraries.add(".".join([name, *attributes[:1]]))
+                    names_read.add(".".join([name, *attributes[:1]]))
                 elif hasattr(builtins, name):
-                    libraries.add(self._library("builtins", name))
+                    names_read.add(self._library("builtins", name))
         for statement in uses.imports:
             yield from self._import(statement, namespace)
-        if libraries & _LOOKUPS:
+        if names_read & _LOOKUPS:
             yield _names(namespace)
 
     def _attribute(self, value: Any, attributes: list[str]) -> Any:
@@ -168,6 +176,7 @@ class Reach:
         except Exception:  # it fails in the same way when the function runs, which reports it
             return
         parts = name.split(".")
+        _check_is_beside(sys.modules[parts[0]], namespace)
         for depth in range(1, len(parts) + 1):
             self.imported[".".join(parts[:depth])] = import_module(".".join(parts[:depth]))
         yield [getattr(module, item, None) for item in statement.names] or sys.modules[parts[0]]
@@ -193,11 +202,12 @@ class Reach:
 
     def _is_written(self, name: str, member: Any) -> bool:
         """Whether the user wrote this member of a class, as opposed to Python or a library."""
-        if not _is_dunder(name):
-            return not (_GENERATED.fullmatch(name) or inspect.isdatadescriptor(member)) or (
-                isinstance(member, property) or self._owns_class(type(member))
-            )
-        function = inspect.unwrap(member) if callable(member) or hasattr(member, "__func__") else 0
+        if _GENERATED.fullmatch(name):
+            return False
+        if not (name.startswith("__") and name.endswith("__")):
+            is_field = inspect.isdatadescriptor(member) and not isinstance(member, property)
+            return not is_field or self._owns_class(type(member))
+        function = inspect.unwrap(member) if callable(member) else getattr(member, "__func__", None)
         if not isinstance(function, FunctionType) or name.startswith("__annotate"):
             return False
         from_dataclass = function.__code__.co_qualname.startswith("__create_fn__")
@@ -212,12 +222,15 @@ class Reach:
             if package_of(kind.__module__) in _WRAPPERS and hasattr(thing, "__wrapped__"):
                 if hasattr(thing, "cache_clear"):
                     self.caches.append(thing)
-                return [thing.__wrapped__]
+                elif package_of(kind.__module__) == "numba":
+                    self.compiled.append(thing.__wrapped__)
+                return thing.__wrapped__, _compiler_options(thing)
             home = vars(sys.modules[kind.__module__]) if kind.__module__ in sys.modules else {}
             if name := next((name for name, value in home.items() if value is thing), None):
                 return [self._library(kind.__module__, name)]  # such as scipy.stats.norm
         try:
-            recipe = thing.__reduce_ex__(4)  # pickle's account of it
+            reduce = copyreg.dispatch_table.get(kind)
+            recipe = reduce(thing) if reduce else thing.__reduce_ex__(4)  # pickle's account of it
         except Exception:  # a lock, a file or a connection
             return kind, getattr(thing, "__dict__", None) if self._owns_class(kind) else None
         if isinstance(recipe, str):  # a compiled function, by its name
@@ -252,11 +265,26 @@ class Reach:
         return not is_installed(spec.origin or next(iter(spec.submodule_search_locations or [""])))
 
 
+def _check_is_beside(module: ModuleType, importer: Mapping[str, Any]) -> None:
+    """By the time that a function runs, a later plug-in's folder is searched before its own."""
+    if not (place := place_of(vars(module))) or not (file := importer.get("__file__")):
+        return
+    beside = Path(file).with_name(f"{module.__name__}.py")
+    if not importer.get("__package__") and beside.exists() and not beside.samefile(place):
+        raise InputError(f"{file} would import {place} in place of {beside}; rename one of them")
+
+
 def _array(array: np.ndarray) -> Iterable[Any]:
     if array.dtype.hasobject:
         return "array", array.shape, array.tolist()
     content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return "array", array.shape, str(array.dtype), content.data
+
+
+def _compiler_options(wrapper: Any) -> list[Any]:
+    """Those of numba's that can change a number."""
+    options = getattr(wrapper, "targetoptions", {})
+    return [options.get(name) for name in ("fastmath", "parallel", "error_model")]
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:
@@ -269,10 +297,6 @@ def _closure(function: FunctionType) -> dict[str, Any]:
 
 def _names(namespace: Mapping[str, Any]) -> dict[str, Any]:
     return {name: namespace[name] for name in sorted(namespace) if not _BOOKKEEPING.fullmatch(name)}
-
-
-def _is_dunder(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
 
 
 def _is_doc(key: Any) -> bool:

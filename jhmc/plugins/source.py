@@ -7,6 +7,7 @@ import re
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
+from copy import copy
 from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
@@ -15,8 +16,6 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 # Fields of a syntax tree that cannot change a number.
 _INERT_FIELDS = {"ctx", "kind", "type_comment", "type_params", "returns", "annotation", "simple"}
-# Their arguments are labels and truths. What of those is stored gets hashed on its own.
-_OUR_DECORATORS = {"estimator", "observer"}
 # Instructions that come and go with the layout, or with what else is in the file.
 _FILLERS = {"NOP", "EXTENDED_ARG", "PUSH_NULL", "NOT_TAKEN"}
 _LAMBDA_TAG = "lambda:"
@@ -43,7 +42,12 @@ def text(code: CodeType) -> str:
     Pythons, which can cause a refusal but never a mix.
     """
     node = definition(code)
-    return repr(_instructions(code) if node is None else _essence(node))
+    if node is None:
+        return repr(_instructions(code))
+    # Its decorators and defaults have run already, and are hashed by what they made.
+    parameters = copy(node.args)
+    parameters.defaults, parameters.kw_defaults = [], []
+    return repr([_essence(parameters), _essence(node.body)])
 
 
 def definition(code: CodeType) -> Definition | None:
@@ -138,8 +142,6 @@ def _essence(node: Any) -> Any:
     if isinstance(node, ast.AnnAssign) and node.value:
         node = ast.Assign([node.target], node.value)
     fields = {name: value for name, value in ast.iter_fields(node) if name not in _INERT_FIELDS}
-    if "decorator_list" in fields:
-        fields["decorator_list"] = [d for d in fields["decorator_list"] if not _is_ours(d)]
     if isinstance(node, ast.JoinedStr):  # some Pythons pad an f-string with empty text
         fields["values"] = [part for part in node.values if getattr(part, "value", None) != ""]
     parts = [(name, _essence(value)) for name, value in sorted(fields.items())]
@@ -149,11 +151,6 @@ def _essence(node: Any) -> Any:
 def _says_nothing(node: Any) -> bool:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_docstring or isinstance(node, ast.Pass)
-
-
-def _is_ours(decorator: ast.expr) -> bool:
-    function = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return ast.unparse(function).removeprefix("jhmc.") in _OUR_DECORATORS
 
 
 def _instructions(code: CodeType) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import re
 import sys
 from functools import partial
 from itertools import count
@@ -272,7 +273,7 @@ def test_resuming_follows_the_identity(place, random):
 
 def test_it_is_the_same_on_every_python_and_in_a_notebook():
     # Taken on Python 3.11, 3.13 and 3.14. A change orphans every stored run of a user's code.
-    assert load().code.digest == load(home="notebook").code.digest == "c66188b57f3d5260"
+    assert load().code.digest == load(home="notebook").code.digest == "e5d09bc5905f87a2"
 
 
 def test_it_is_of_the_code_that_runs_and_not_of_a_file_that_was_edited_since():
@@ -304,6 +305,7 @@ def test_it_follows_closures_partials_libraries_and_lookups_by_name():
         values = [1, 1.0, True, "1", [1], (1,), np.mean, np.median, np.ma.mean, np.float32(1)]
         values += [np.eye(2), np.eye(2)[::-1], np.eye(2, dtype=int), np.ma.masked_less([1, 2], 2)]
         values += [stats.norm, stats.t, stats.t(3), stats.t(4), np.poly1d([1, 2]), Path("a.csv")]
+        values += [re.compile("a"), re.compile("b")]
         return [*map(make, values), partial(make(1), j=1), by_name(1), by_name(2)]
 
     digests = [UsersCode("f", [f]).digest for f in everything()]
@@ -344,3 +346,15 @@ def test_plugins_in_two_folders_each_get_the_module_beside_them():
     assert sys.path.index(str(Path("b").absolute())) > sys.path.index(
         str(Path(np.__path__[0]).parent)
     )
+
+
+def test_an_import_inside_a_function_never_gets_another_plugins_module():
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "common.py").write_text("")
+        function = f"def {folder}(x, known):\n    import common"
+        Path(folder, "mine.py").write_text(f"import jhmc\n@jhmc.estimator\n{function}")
+        jhmc.load_plugin(f"{folder}/mine.py")
+    assert registry.find("b").code.digest
+    with pytest.raises(jhmc.InputError, match="rename one of them"):
+        jhmc.simulate(study(m=WEEKLY | {"estimator": "a"}), "run")

@@ -189,6 +189,7 @@ def simulate(top, body, method=WEEKLY):
     return jhmc.simulate(study(4, m=method | {"estimator": "mine"}), "run", workers=1)
 
 
+NUMBA = "import numba\n@numba.njit\ndef f():\n  np.random.seed(0)\n  return np.random.rand()"
 FIXED, UNSEEDED, UNREPEATABLE = "same draws on every path", "in every run", "called again"
 
 
@@ -208,6 +209,7 @@ FIXED, UNSEEDED, UNREPEATABLE = "same draws on every path", "in every run", "cal
         ("N = itertools.count()", "u = np.random.default_rng(next(N)).random()", UNREPEATABLE),
         ("Q = stats.qmc.Sobol(1)", "u = Q.random(1)[0, 0]", UNREPEATABLE),
         ("f = functools.cache(lambda: rand())", "u = f()", "keeps random draws"),
+        (NUMBA, "u = f()", "numba's own generator"),
     ],
 )
 def test_what_cannot_be_seeded_is_refused(method, top, body, said):
