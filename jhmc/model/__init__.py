@@ -1,1 +1,1 @@
-"""Parameters, the regime, jump laws and the sufficient statistics. No I/O."""
+"""Parameters, jump laws, and the records of a path. No I/O."""

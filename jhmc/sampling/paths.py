@@ -106,6 +106,7 @@ def _batch(
     Y_0: Array | None,
     controls_for: Sequence[float],
 ) -> Batch:
+    """Walk the paths of `blocks`, and keep those that are `wanted`."""
     covered = paths_of(blocks, terms.BLOCK)
     paths, ends, stride = covered[wanted], [grid.steps(T) for T in horizons], grid.steps(every)
 
@@ -135,7 +136,7 @@ def _batch(
     )
     walk.values[_ROW_OF["log_S"]] = math.log(grid.model.s0)
     watched = {name: _ROW_OF[name] for name in series if name in _ROW_OF}
-    innovations = range(len(walk.values))[-3:] if controls_for else ()
+    innovations = range(len(walk.values))[-3:] if controls_for else ()  # as `of_rows` has them
     snapshots = np.empty((len(watched) + len(innovations), len(paths), ends[-1] // stride + 1))
     walk.watch([*watched.values(), *innovations], stride, snapshots)
     values = walk.at_horizons(horizons)[..., wanted]
@@ -150,9 +151,8 @@ def _batch(
     if controls_for:
         sums = values[:, 1 + tally.sums :]
         shared = martingales.with_products(*martingales.on_grid(grid, horizons, sums))
-        others = (
-            martingales.of_start(grid.model, walk.Y_0, grid.variance_jumps) | of_jumps.columns()
-        )
+        others = martingales.of_start(grid.model, walk.Y_0, grid.variance_jumps)
+        others |= of_jumps.columns()
         shared |= {name: column[..., wanted] for name, column in others.items()}
         for spacing in controls_for:
             rows = snapshots[-3:, :, :: round(spacing / every)]

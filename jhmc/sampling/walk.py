@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jhmc.model.statistics import Array
-from jhmc.sampling.grid import Engine, Grid, Tick
+from jhmc.sampling.grid import Grid, Tick
 from jhmc.sampling.jump_slabs import SLAB, Listener, slabs
 from jhmc.sampling.loops import batched, compiled
 from jhmc.sampling.loops.body import Body
@@ -13,8 +13,6 @@ from jhmc.sampling.loops.martingale_terms import MartingaleTally, Weights, own_n
 from jhmc.sampling.loops.terms import BLOCK, Tally
 from jhmc.sampling.schemes import SCHEMES
 from jhmc.sampling.streams import Role, Variate
-
-__all__ = ["BATCH", "Engine", "Grid", "Tick", "Walk"]
 
 BATCH = {"numpy": 50 * BLOCK, "numba": BLOCK}  # the paths that each loop takes at a time
 _DRAWS_AHEAD = 128_000  # of each variate: enough to hide the calls, few enough to stay in cache
