@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from functools import cache
 from typing import Any
 
 from jhmc.config.job import Job
@@ -37,15 +36,17 @@ class SourceHashes:
     """What jobs' numbers depend on besides their config. It reads each piece of code once."""
 
     def __init__(self) -> None:
-        self._law = cache(lambda law: UsersCode(f"the jump law {law.__name__}", [law]))
+        self._laws: dict[type, UsersCode] = {}
 
     def users_code(self, job: Job) -> dict[str, UsersCode]:
         """By role: its estimator, its observer and its jump law, where they are not jhmc's."""
         law = type(job.jumps)
+        if job.jumps and not is_built_in(law) and law not in self._laws:
+            self._laws[law] = UsersCode(f"the jump law {job.jumps.law}", [law])
         by_role = {
             "estimator": None if job.holds_controls else job.estimator.code,
             "observer": job.observer_function.code if job.observer_function else None,
-            "law": self._law(law) if job.jumps and not is_built_in(law) else None,
+            "law": self._laws.get(law),
         }
         return {role: code for role, code in by_role.items() if code}
 

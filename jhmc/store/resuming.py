@@ -41,7 +41,8 @@ def check_continues(old: Manifest, new: Manifest, redo: Collection[str], folder:
             [change for change in _changes(old, index, new, heir) if change[0] not in redo]
             for heir in heirs.get(tuple(values.values()), [])
         )
-        changes |= dict.fromkeys(min(by_heir, key=len, default=lost))
+        fewest = min(by_heir, key=len, default=lost)
+        changes |= dict.fromkeys(fewest)
     if changes:
         methods, texts = zip(*changes, strict=True)
         shown = "; ".join(list(dict.fromkeys(texts))[:_MOST_SHOWN])
