@@ -21,12 +21,14 @@ OTHERS = ("feller_ratio", "mean_return", *JUMPS)
 NINE = (*FIVE, *JUMPS, "variance_jump_mean")
 
 
-def run(name, options):
+def runs(name, options):
+    """One for each method, so that a change to one kind of fit repeats only its own rows."""
     config = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text(encoding="utf-8"))
-    for method in config["methods"].values():
-        method["estimator"] = checked
     config["paths"] = options.paths or config["paths"]
-    return jhmc.simulate(config, options.out / name, workers=options.workers)
+    for label, method in config["methods"].items():
+        if options.observe in (None, method["observe"]):
+            alone = config | {"methods": {label: method | {"estimator": checked}}}
+            yield jhmc.simulate(alone, options.out / name / label, workers=options.workers)
 
 
 def cases(name, stored):
@@ -80,16 +82,7 @@ def show_findings(every):
     show(["Finding", "Mean % in the other rows", "Rows with over 2%"], rows)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=sorted(p.stem for p in CONFIGS.glob("*.yaml")))
-    parser.add_argument("--out", type=Path, default=Path("results/coverage"))
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--paths", type=int, help="in place of each config's own number")
-    options = parser.parse_args()
-    every = {}
-    for name in options.names:
-        every |= cases(name, run(name, options))
+def show_tables(every):
     head = ["Config", "Method", "T"]
     show([*head, *"θκμσρ", "No value"], [[*case, *five(v)] for case, v in every.items()])
     show([*head, *OTHERS, "Jumps given"], [[*case, *others(v)] for case, v in every.items()])
@@ -98,6 +91,21 @@ def main():
         if (shown := values.get(("variance_jumps_shown", "mean"))) is not None:
             print(f"{case[0]}: the test finds variance jumps in {percent(shown)}%")
             show(["Parameter", "Accuracy"], [[name, accuracy(values, name)] for name in NINE])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=sorted(p.stem for p in CONFIGS.glob("*.yaml")))
+    parser.add_argument("--out", type=Path, default=Path("results/coverage"))
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--paths", type=int, help="in place of each config's own number")
+    parser.add_argument("--observe", choices=("data", "price_only"), help="only those methods")
+    options = parser.parse_args()
+    every = {}
+    for name in options.names:
+        for run in runs(name, options):
+            every |= cases(name, run)
+    show_tables(every)
 
 
 if __name__ == "__main__":
