@@ -9,7 +9,9 @@ from tempfile import TemporaryDirectory
 
 from jhmc.config.load import Config, Overrides
 from jhmc.runner import plan
+from jhmc.runner.disk import disk_needed
 from jhmc.runner.draw import Draw
+from jhmc.runner.engines import check_engine, with_engines
 from jhmc.runner.plan import Work
 from jhmc.runner.prepare import Prepared, locate, prepare
 from jhmc.runner.preview import Preview, Size
@@ -59,7 +61,7 @@ def dry_run(
     """
     study, folder = locate(config, out, overrides)
     workers = worker_count(workers)
-    plan.check_engine(engine)
+    check_engine(engine)
     prepared = prepare(study, folder, overwrite, redo)
     manifest, clock = prepared.manifest, _Clock(engine, workers)
     with in_use(prepared):
@@ -80,7 +82,7 @@ def dry_run(
         paths=sum(len(work.paths) * len(named & work.jobs.keys()) for work in works),
         workers=workers,
         seconds=seconds,
-        bytes=plan.disk_needed(works),
+        bytes=disk_needed(works),
         sizes=sizes,
     )
 
@@ -116,7 +118,7 @@ class _Clock:
         self._trials = plan.Trials(every_series=True)
 
     def planned(self, works: list[Work]) -> list[Work]:
-        return self._trials.timed(plan.with_engines(works, self._engine))
+        return self._trials.timed(with_engines(works, self._engine))
 
     def seconds(self, works: list[Work]) -> float:
         tried: dict[tuple[str, str], tuple[float, float]] = {}

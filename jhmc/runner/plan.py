@@ -1,18 +1,13 @@
-"""What is left to draw, in which loop, and in chunks of what size. No choice here moves a path."""
+"""What is left to draw, how long it takes, and in chunks of what size. None of it moves a path."""
 
 import math
-import shutil
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
-from jhmc import compiling
 from jhmc.config.job import Job
-from jhmc.errors import InputError, require, unknown
 from jhmc.model.statistics import STATISTICS
 from jhmc.runner.draw import Draw
 from jhmc.runner.trial import try_estimators
@@ -20,16 +15,11 @@ from jhmc.sampling.controls import control_names
 from jhmc.sampling.samplers import Sampler
 from jhmc.store.identity import digest
 
-ENGINES = ("auto", "numpy", "numba")
-
-_CHUNK_SECONDS = 0.5  # about the most that a crash loses on each core
+CHUNK_SECONDS = 0.5  # about the most that a crash loses on each core
 _CHUNK_BYTES = 12_000_000  # so that the few chunks under way take little memory
 _ENTRIES = 3  # a chunk takes at least this many times its fixed cost
 _CALL_SECONDS = 1e-5  # jhmc's own time around one call of an estimator
 _OUTPUT_COLUMNS = 40  # a guess, since a function shows its outputs only when it is called
-_LOAD_NUMBA = 0.5  # seconds to import it and load a cached loop
-_LOAD_LOOP = 0.03  # the same, where it is imported already
-_FEWEST_STEPS = 100  # in a path; below that, entering the compiled loop costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -86,7 +76,7 @@ class Work:
     def draws(self, workers: int) -> Iterator[Draw]:
         """Equal chunks, in a number that `workers` can share evenly."""
         sampler, paths = self.sampler.ready(), self.paths
-        seconds = max(_CHUNK_SECONDS, _ENTRIES * sampler.entry_seconds)
+        seconds = max(CHUNK_SECONDS, _ENTRIES * sampler.entry_seconds)
         size = min(seconds / self.seconds_a_path, _CHUNK_BYTES / self.bytes_a_path)
         # A chunk that ends inside a block draws all of it, which only a slow estimator can afford:
         # from this many paths on, that wastes at most a tenth of the time.
@@ -173,66 +163,3 @@ class Trials:
 
 def _rows(job: Job) -> int:
     return sum(map(job.observer.rows, job.horizons))
-
-
-def check_engine(engine: str) -> None:
-    if engine not in ENGINES:
-        raise InputError(unknown("engine", engine, ENGINES))
-
-
-def with_engines(
-    works: list[Work],
-    engine: str,
-    has_numba: bool | None = None,
-    expected: list[Work] | None = None,
-) -> list[Work]:
-    """`auto` takes numba where it saves more than its start-up.
-
-    `has_numba` is a cluster's. `expected` is all the work to come, if that is more than `works`.
-    """
-    if engine == "numpy":
-        return works
-    if engine == "numba":
-        if has_numba is None:
-            require("numba", "fast")
-        return _compiled(works, fewest_steps=0)
-    expected = expected or works
-    compiled = _compiled(expected, _FEWEST_STEPS)
-    saved = sum(w.seconds for w in expected) - sum(w.seconds for w in compiled)
-    if saved <= (_LOAD_LOOP if "numba" in sys.modules else _LOAD_NUMBA):
-        return works
-    available = compiling.installed() if has_numba is None else has_numba
-    return _compiled(works, _FEWEST_STEPS) if available else works
-
-
-def _compiled(works: list[Work], fewest_steps: int) -> list[Work]:
-    return [
-        replace(w, sampler=w.sampler.using("numba")) if w.sampler.steps >= fewest_steps else w
-        for w in works
-    ]
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.1f} {unit}"
-    return f"{seconds:.1f} seconds"
-
-
-def disk_needed(works: list[Work]) -> int:
-    """In bytes. A file takes a 4096-byte block at least, and an array 250 bytes of headers."""
-    headers = (
-        (1 + w.seconds / _CHUNK_SECONDS) * (4096 * len(w.jobs) + 250 * w.bytes_a_path / 8)
-        for w in works
-    )
-    return sum(len(w.paths) * w.bytes_a_path for w in works) + int(sum(headers))
-
-
-def check_disk(works: list[Work], folder: Path, freed: int) -> None:
-    existing = next(p for p in (folder, *folder.resolve().parents) if p.exists())
-    free = shutil.disk_usage(existing).free + freed
-    if (needed := disk_needed(works)) > free:
-        raise InputError(
-            f"{folder}: the study needs {needed / 1e6:,.1f} MB, and the disk has {free / 1e6:,.1f}"
-            " MB free. Free some, lower `paths`, or choose another disk with --out"
-        )

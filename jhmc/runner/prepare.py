@@ -16,6 +16,7 @@ from jhmc.config.load import Config, Overrides, load_study
 from jhmc.config.study import Study
 from jhmc.errors import InputError, advice, unknown
 from jhmc.runner import plan
+from jhmc.runner.disk import check_disk
 from jhmc.runner.plan import Work
 from jhmc.runner.targets import Targets
 from jhmc.store.chunks import ChunkFile, Stored, chunk_files, find_stored
@@ -107,7 +108,7 @@ def prepare(study: Study, folder: Path, overwrite: bool, redo: Collection[str] |
     targets.advance()
     prepared = Prepared(manifest, previous, jobs, stored, outgoing, targets, [])
     works = prepared.missing()
-    plan.check_disk(works, folder, freed=sum(chunk.file.stat().st_size for chunk in outgoing))
+    check_disk(works, folder, freed=sum(chunk.file.stat().st_size for chunk in outgoing))
     return replace(prepared, works=works)
 
 

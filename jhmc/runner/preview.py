@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from jhmc.config.study import Cell, describe, show
-from jhmc.runner.plan import duration
 from jhmc.text import printable, wrap
 from jhmc.typeset.markup import as_html
 from jhmc.typeset.tabular import Tabular
@@ -141,3 +140,10 @@ def _paths(cell: Cell, method: str, size: Size) -> str:
     if size.paths == cell.setting.most_paths(method):
         return f"all its {size.paths:,} paths, and may fall short of the target"
     return f"about {size.paths:,} paths"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.1f} seconds"

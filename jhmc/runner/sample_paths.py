@@ -16,6 +16,7 @@ from jhmc.errors import InputError, advice, unknown
 from jhmc.model.fields import KeyProblem, number
 from jhmc.model.sample_path import SamplePath
 from jhmc.runner import plan
+from jhmc.runner.engines import with_engines
 from jhmc.sampling.observers import OBSERVERS, grid_of
 from jhmc.sampling.paths import observe
 
@@ -107,7 +108,7 @@ def _method(setting: Setting, name: str | None, every: float | None) -> Method:
 
 
 def _draw(job: Job, paths: int, step: float) -> Iterator[SamplePath]:
-    (work,) = plan.with_engines([plan.Work(job.sampler, {"": job}, range(paths))], "auto")
+    (work,) = with_engines([plan.Work(job.sampler, {"": job}, range(paths))], "auto")
     grid, T = grid_of(work.sampler.usable()), job.horizons[-1]
     t = np.linspace(0, T, round(T / step) + 1)
     names = ["Y", "log_S", "L", "J", *(["variance_jumps"] if grid.variance_jumps else [])]

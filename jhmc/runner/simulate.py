@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,11 @@ from jhmc.analysis.run import Run
 from jhmc.config.load import Config, Overrides
 from jhmc.errors import RESUME, InputError, RunError
 from jhmc.runner import plan
+from jhmc.runner.disk import check_disk
+from jhmc.runner.engines import check_engine, with_engines
 from jhmc.runner.plan import Work
 from jhmc.runner.prepare import Prepared, locate, prepare
+from jhmc.runner.preview import duration
 from jhmc.runner.probe import check_same_numbers
 from jhmc.runner.users_code import in_use
 from jhmc.runner.workers import Pool, local_pool, worker_count
@@ -21,8 +25,6 @@ from jhmc.runner.writer import Progress, Writer
 from jhmc.store.folder import remove_unfinished, stored_manifest
 from jhmc.store.lock import locked
 from jhmc.store.manifest import content, write_manifest
-
-__all__ = ["Progress", "simulate"]
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +84,7 @@ def simulate(
     """
     study, folder = locate(config, out, overrides)
     workers = worker_count(workers)
-    plan.check_engine(engine)
+    check_engine(engine)
     with ExitStack() as stack:
         # All that can be refused comes before a new folder is made or an old one is touched.
         if existed := folder.is_dir():
@@ -129,7 +131,7 @@ class _Crew:
 
     def planned(self, works: list[Work], expected: list[Work]) -> list[Work]:
         """With their estimators timed, and in the loop that suits all the `expected` work."""
-        return self._trials.timed(plan.with_engines(works, self._engine, self._has_numba, expected))
+        return self._trials.timed(with_engines(works, self._engine, self._has_numba, expected))
 
 
 def _fill(folder: Path, prepared: Prepared, crew: _Crew, progress: Progress) -> None:
@@ -143,23 +145,23 @@ def _fill(folder: Path, prepared: Prepared, crew: _Crew, progress: Progress) -> 
     writer = Writer(folder, prepared, progress)
     expected = prepared.expected() if prepared.targets.open else []
     writer.store(prepared.works, crew.pool, crew.planned(expected, expected) or prepared.works)
-    _reach_targets(folder, prepared, crew, writer)
+    if prepared.targets.searches:
+        _reach_targets(folder, prepared, crew, writer)
     writer.finish(crew.pool.size())
 
 
 def _reach_targets(folder: Path, prepared: Prepared, crew: _Crew, writer: Writer) -> None:
     """Batch after batch, until every target is met or has had its most paths."""
-    first = True
-    while prepared.targets.open:
+    for batch in count():
         prepared.targets.advance()
         if not (works := prepared.missing()):
             return
-        plan.check_disk(works, folder, freed=0)
+        check_disk(works, folder, freed=0)
         expected = prepared.expected()
-        if first:  # only now is it known how much work there is
+        if batch == 0:  # only now is it known how much work there is
             timed = crew.start(expected)
             _say_cost(timed, writer.seconds_for(timed) / crew.pool.size())
-        unprobed, first = prepared.only_controls, False
+        unprobed = prepared.only_controls  # so far, no estimator had to be called
         prepared = replace(prepared, works=crew.planned(works, expected))
         if unprobed:
             check_same_numbers(prepared, crew.pool, folder)
@@ -168,4 +170,4 @@ def _reach_targets(folder: Path, prepared: Prepared, crew: _Crew, writer: Writer
 
 def _say_cost(works: list[Work], seconds: float) -> None:
     if paths := sum(len(work.paths) * len(work.estimating) for work in works):
-        log.info(f"The target should take about {paths:,} more paths and {plan.duration(seconds)}.")
+        log.info(f"The target should take about {paths:,} more paths and {duration(seconds)}.")

@@ -55,14 +55,15 @@ class Targets:
 
     def __init__(self, run: Run, stored: Mapping[str, Stored]) -> None:
         self._run, self._stored = run, stored
-        self._unchecked = [cell.setting.precision for cell in run.cells if cell.setting.precision]
-        self.open = [
+        self.searches = [
             Search(index, cell, method)
             for index, cell in enumerate(run.cells)
             if cell.setting.precision
             for method in cell.setting.methods
         ]
-        for search in self.open:
+        self.open = self.searches  # those whose size is not settled
+        self._names_checked = not self.searches
+        for search in self.searches:
             search.cell.sizes[search.method] = min(FIRST_SIZE, search.most)
 
     def advance(self) -> None:
@@ -100,25 +101,25 @@ class Targets:
 
     def _check_names(self) -> None:
         """Once every method has shown its outputs, which the MLE does with no path."""
-        if not self._unchecked:
+        if self._names_checked:
             return
         samples = list(self._distinct_samples())
         if not all(s.about.recomputed or s.done == s.planned for s in samples):
             return
         # With no usable path nothing is known of the outputs, and the table will say why.
         if all(s.about.recomputed or s.failed < s.done for s in samples):
-            for name in unmatched(samples, self._unchecked[0]):
+            for name in unmatched(samples, self.searches[0].cell.setting.precision or {}):
                 outputs = ", ".join(dict.fromkeys(output for s in samples for output in s.outputs))
                 raise InputError(
                     f"precision: the target for {name} applies to no method; their outputs are "
                     f"{outputs}. Correct or remove it"
                 )
-        self._unchecked = []
+        self._names_checked = True
 
     def _distinct_samples(self) -> Iterator[Sample]:
         """Those of each job, once."""
         jobs = self._run.manifest.jobs
-        for search in {jobs[s.index][s.method]: s for s in self.open}.values():
+        for search in {jobs[s.index][s.method]: s for s in self.searches}.values():
             yield from self._run.samples_of(search.index, search.method)
 
 

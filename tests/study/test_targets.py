@@ -136,6 +136,53 @@ def test_a_misspelt_output_of_a_users_estimator_stops_after_the_first_batch():
     assert FIRST_SIZE < run.sample().done < 1000
 
 
+def test_a_target_may_name_an_output_that_only_a_short_method_gives():
+    methods = {
+        "short": {"estimator": lambda x, known: {"level": x.I1}, "paths": 50},
+        "long": {"estimator": lambda x, known: {"end": x.Y_T}},
+    }
+    study = config(MARKET, 1, 10**6, **methods)
+    run = jhmc.simulate(study | {"precision": {"mean": {"level": 1e-3, "end": 1e-3}}}, "run")
+    assert sizes(run)[0] == 50 < FIRST_SIZE < sizes(run)[1]
+    with pytest.raises(jhmc.InputError, match=r"mean\.levle applies to no method"):
+        jhmc.simulate(study | {"paths": 50, "precision": {"mean": {"levle": 1e-3}}}, "other")
+
+
+def realised(x, known):
+    return {"integrated_variance": np.square(np.diff(x.log_price)).sum()}
+
+
+def bounce(path, rng, spread=0.001):
+    sides = rng.choice([-0.5, 0.5], path.log_price.size)
+    return jhmc.Observed(path.log_price + spread * sides, None, path.dt)
+
+
+SERIES = config(
+    MARKET,
+    [0.5, 1],
+    10**5,
+    jumps={"law": "normal", "intensity": 10, "sd": 0.02, "variance_mean": 0.01},
+    sweep={"methods.bounced.observer_options.spread": [0.001, 0.01]},
+    daily={"observe": "price_only", "every": 1 / 252, "noise": 0.001, "estimator": realised},
+    bounced={"observe": bounce, "every": 1 / 12, "estimator": realised, "paths": 400},
+) | {"controls": True, "precision": {"bias": 1e-4}}
+
+
+def assert_same_numbers(run, other):
+    assert_same_export(run, other)
+    a, b = (jhmc.table(folder, "bias,rmse").rows for folder in (run, other))
+    assert [(r.value, r.mcse, r.codes) for r in a] == [(r.value, r.mcse, r.codes) for r in b]
+
+
+def test_a_study_of_series_grows_into_a_target_with_a_users_observer():
+    jhmc.simulate(SERIES | {"paths": 70, "controls": False, "precision": None}, "run")
+    run = jhmc.simulate(SERIES, "run")
+    assert FIRST_SIZE < run.sample(method="daily", T=1, spread=0.01).done < 10**4
+    assert_same_numbers("run", jhmc.simulate(SERIES, "clean", workers=1))
+    with pytest.raises(jhmc.InputError, match=r"bounced\.every was"):
+        jhmc.simulate(SERIES, "run", overrides={"methods.bounced.every": 1 / 6})
+
+
 def test_progress_never_falls_and_the_cost_is_forecast(caplog):
     shares = []
     preview = jhmc.dry_run(STUDY, "run", workers=1)
@@ -183,6 +230,8 @@ def test_workers_dask_and_kills_change_neither_the_paths_nor_the_numbers():
     jhmc.simulate(study, "two", workers=2, engine="numba")
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
         jhmc.simulate(study, "dask", scheduler=client)
+        jhmc.simulate(SERIES, "series", scheduler=client)
+    assert_same_numbers("series", jhmc.simulate(SERIES, "series-here", workers=1))
     Path("study.yaml").write_text(json.dumps(study))
     for _ in range(3):
         had = len(chunks("killed"))
@@ -194,7 +243,5 @@ def test_workers_dask_and_kills_change_neither_the_paths_nor_the_numbers():
         assert process.returncode == -signal.SIGKILL
     assert sizes(jhmc.Run("killed")) != sizes(one)
     jhmc.simulate(study, "killed")
-    rows = [(row.value, row.mcse, row.codes) for row in jhmc.table("one", "bias,rmse").rows]
     for other in ("two", "dask", "killed"):
-        assert_same_export("one", other)
-        assert rows == [(r.value, r.mcse, r.codes) for r in jhmc.table(other, "bias,rmse").rows]
+        assert_same_numbers("one", other)
