@@ -150,12 +150,12 @@ class Errors:
         ratio = self.name == "theta" and "kappa" in self.sample.outputs
         if ratio and (self.of("kappa") < self.sample.model.kappa / 4).any():
             return True
-        if not np.isfinite(extremes := [self.x.min(), self.x.max()]).all():
+        if not np.isfinite(extremes := np.array([self.x.min(), self.x.max()])).all():
             return True
         centre = 0 if self.sample.has_truth(self.name) else self.x.mean()
         deviations = self.x - centre if centre else self.x
         few, half = 1 + self.n // 2000, deviations @ deviations / 2
-        if self.n < 30 or few * np.square(extremes - np.float64(centre)).max() <= half:
+        if self.n < 30 or few * np.square(extremes - centre).max() <= half:
             return False
         squares = deviations**2
         squares.partition(-few)

@@ -88,4 +88,4 @@ def _values(sample: Sample, name: str) -> Array:
             "series, such as `observe: data`, and jhmc 0.3 or later. Choose methods with --where"
         )
     fault = unknown("name", name, [*sample.outputs, *_OF_THE_PATH])
-    raise InputError(f"--given, for method {sample.name}: {fault}")
+    raise InputError(f"--given, for method {sample.name}: {fault} (--where chooses methods)")

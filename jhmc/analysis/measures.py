@@ -223,27 +223,16 @@ def coverage(e: Errors) -> Measured:
     return share(np.logical_and(*e.reaches))
 
 
-@marginal(
-    "miss_below",
-    "Share of intervals below the truth",
-    _can_cover,
-    over="_low",
-    target=0.025,
-    share=True,
-)
+_OF_A_MISS: dict[str, Any] = {"over": "_low", "target": 0.025, "share": True}
+
+
+@marginal("miss_below", "Share of intervals below the truth", _can_cover, **_OF_A_MISS)
 def miss_below(e: Errors) -> Measured:
     _, reaches_up = e.reaches
     return share(~reaches_up)
 
 
-@marginal(
-    "miss_above",
-    "Share of intervals above the truth",
-    _can_cover,
-    over="_low",
-    target=0.025,
-    share=True,
-)
+@marginal("miss_above", "Share of intervals above the truth", _can_cover, **_OF_A_MISS)
 def miss_above(e: Errors) -> Measured:
     reaches_down, _ = e.reaches
     return share(~reaches_down)

@@ -1,6 +1,7 @@
 """What a table asks beyond its measures: `--no-controls`, `--alpha`, `--null` and `--given`."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 
 from jhmc.analysis.errors import ALPHA
@@ -40,12 +41,15 @@ class Null:
 
     def sample_for(self, sample: Sample) -> Sample:
         """The null's sample of the same method and horizon, with the other swept keys the same."""
-        wanted = sample.cell.values | self.values
-        cell = next(i for i, cell in enumerate(self.run.cells) if cell.values == wanted)
+        cell = self._cell_numbers[tuple((sample.cell.values | self.values).values())]
         for null in self.run.samples_of(cell, sample.name):
             if null.T == sample.T:
                 return null
         raise InputError(f"--null: the null's cell has no horizon T = {sample.T:g}")
+
+    @cached_property
+    def _cell_numbers(self) -> dict[tuple[Value, ...], int]:
+        return {tuple(cell.values.values()): i for i, cell in enumerate(self.run.cells)}
 
 
 @dataclass(frozen=True)

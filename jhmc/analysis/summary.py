@@ -167,7 +167,8 @@ def _without_grid(
     if (twin := sample.without_grid()) is None:
         return {}
     measurer = Measurer(twin, question)
-    comparable = [name for name in names if MEASURES[name].repeatable]
+    # The null's sample is on the grid, and a time says nothing of the grid.
+    comparable = [name for name in names if name not in ("size_adjusted_power", "seconds")]
     return {
         (outputs, name): measurer.entry(outputs, name)
         for outputs, own in measurer.applicable(comparable)
