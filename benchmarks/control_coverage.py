@@ -21,6 +21,7 @@ PATHS = 600_000
 GROUPS = {200: 1500, 2000: 300}
 MEASURES = ("bias", "rmse")
 JUMPS = {"law": "normal", "intensity": 3, "mean": -0.04, "sd": 0.04}
+CRASHES = {"law": "normal", "intensity": 0.001, "mean": -0.5, "sd": 0.2}  # on one path in 100
 
 
 @jhmc.estimator(truths={"level": lambda model: model.theta})
@@ -52,6 +53,7 @@ def cases():
         yield f"{scheme}-50", (50, method, None)
     yield "jumps-prices", (5, {"observe": "prices", "dt": 0.05}, JUMPS)
     yield "jumps-data", (2, rows | {"dt": 0.05}, JUMPS)
+    yield "rare-jumps", (2, rows | {"dt": 0.05}, CRASHES)
     yield "withheld", (2, {"estimator": choosy}, None)
 
 

@@ -6,6 +6,7 @@ docs/methods/control-variates.md has the method.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from jhmc.model.statistics import Array
 # With fewer paths than these, the residuals understate the Monte Carlo error.
 PATHS_PER_CONTROL = 20
 PATHS_FOR_PRODUCTS = 300
-PATHS_THAT_VARY = 50  # in each control, so that rare jumps are seen often enough
+EFFECTIVE_PATHS = 10  # that carry a control, as a number of equal shares of its variance
 OFF_CENTRE = 5  # standard errors of a control's own mean, beyond which it is taken to be wrong
 _COLLINEAR = 1e-9  # the share of its variance that a control must not have in common with others
 _AT_ONCE = 8000  # paths
@@ -35,13 +36,20 @@ class Controls:
 
     def __init__(self, names: Sequence[str], pieces: Pieces, paths: int) -> None:
         self._pieces, self.paths = pieces, paths
-        sums, products = np.zeros(len(names)), np.zeros((len(names), len(names)))
+        sums, fourth_powers = np.zeros((2, len(names)))
+        products = np.zeros((len(names), len(names)))
         for Z in pieces():
             sums += Z.sum(axis=1)
             products += Z @ Z.T
+            squares = Z * Z
+            fourth_powers += np.einsum("ij,ij->i", squares, squares)
         self._means = sums / paths
         covariance = products / paths - np.outer(self._means, self._means)
-        most = 0 if _has_rare_events(pieces) else paths // PATHS_PER_CONTROL
+        # Where a few paths carry a control, as with rare jumps, such paths may be most of the
+        # error that the controls leave, and so few cannot show its size.
+        on_few = (paths * np.diag(covariance)) ** 2 < EFFECTIVE_PATHS * fourth_powers
+        trusted = all(map(_is_product, compress(names, on_few)))
+        most = paths // PATHS_PER_CONTROL if trusted else 0
         chosen, self._whitening = _orthonormal(covariance, self._means, most)
         z_scores = math.sqrt(paths) * np.maximum(
             np.abs(self._whitening @ self._means),
@@ -59,7 +67,7 @@ class Controls:
             return None
         names = list(stored.stored_columns)
         if sample.done < PATHS_FOR_PRODUCTS:
-            names = [name for name in names if "*" not in name]
+            names = [name for name in names if not _is_product(name)]
         read = partial(_evenly, stored, names)
         small = len(names) * sample.done <= _MOST_HELD
         return cls(names, list(read()).__iter__ if small else read, sample.done)
@@ -123,20 +131,8 @@ class Controls:
             start += Z.shape[1]
 
 
-def _has_rare_events(pieces: Pieces) -> bool:
-    """Whether some control is one number on nearly every path, as one of rare jumps is.
-
-    Such jumps may be most of the error that the controls leave, and a few cannot show its size.
-    A control that is always 0 has only been switched off.
-    """
-    usual = np.median(next(pieces()), axis=1)
-    unusual = np.zeros(usual.size, int)
-    for Z in pieces():
-        unusual += np.count_nonzero(usual[:, None] != Z, axis=1)
-        switched_off = (usual == 0) & (unusual == 0)
-        if np.all(switched_off | (unusual >= PATHS_THAT_VARY)):
-            return False
-    return True
+def _is_product(name: str) -> bool:
+    return "*" in name
 
 
 def _evenly(stored: Sample, names: list[str]) -> Iterator[Array]:

@@ -68,10 +68,10 @@ def test_a_wrong_control_is_caught_even_behind_one_that_nearly_equals_it():
 
 def test_few_paths_get_few_controls():
     Z = np.random.default_rng(5).normal(size=(4, 80))
-    assert [len(controls(Z[:, :paths]).used) for paths in (45, 59, 79, 80)] == [0, 2, 3, 4]
+    assert [len(controls(Z[:, :paths]).used) for paths in (19, 59, 79, 80)] == [0, 2, 3, 4]
 
 
-@pytest.mark.parametrize(("jumps", "used"), [(0, 0), (3, 0), (49, 0), (60, 2)])
+@pytest.mark.parametrize(("jumps", "used"), [(0, 0), (3, 0), (9, 0), (50, 2)])
 def test_no_control_is_used_until_rare_jumps_are_seen_often_enough(jumps, used):
     number = (np.arange(5000) < jumps) - 0.01
     regression = controls(np.array([np.random.default_rng(6).normal(size=5000), number]), [100])
