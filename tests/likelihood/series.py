@@ -8,9 +8,9 @@ from jhmc import compiling
 from jhmc.estimators.likelihood.records import Observations
 from jhmc.model.jumps import jump_law
 from jhmc.model.parameters import Model
+from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import observe
 from jhmc.sampling.substeps import substeps
-from jhmc.sampling.grid import Grid
 
 MARKET = {"theta": 0.04, "kappa": 4, "mu": 0.08, "rho": -0.7, "feller_ratio": 2}
 CRASHES, SMALL = (3, -0.04, 0.04), (15, -0.015, 0.02)  # intensity, mean and sd
@@ -23,9 +23,8 @@ class Sample:
 
     def __init__(self, paths, T=20, every=1 / 252, jumps=CRASHES, **changes):
         self.model, self.dt = Model(**MARKET | changes), every
-        law = jumps and jump_law(
-            dict(zip(("intensity", "mean", "sd"), jumps, strict=True), law="normal")
-        )
+        keys = ("intensity", "mean", "sd", "variance_mean")
+        law = jumps and jump_law(dict(zip(keys, jumps, strict=False), law="normal"))
         self.truths = {name: getattr(self.model, name) for name in FIVE}
         step = every / substeps("chi2", self.model, every)
         grid = Grid(self.model, law, "chi2", step, 7, "numba" if compiling.available() else "numpy")

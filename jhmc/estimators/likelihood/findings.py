@@ -293,8 +293,8 @@ def variance_jumps(a: Analysis, d: Diagnostics) -> str | None:
     if not (z := d["aftershock_z"]) > 3.3:  # it is skewed, and 1 series in 200 passes by chance
         return None
     return (
-        "The variance does not follow the crashes: after a large return, the next weeks' are larger "
-        f"than the model expects (z = {z:.1f}). The data ask for jumps in the variance, which "
+        "The variance does not follow the crashes: after a large return, the next weeks' are "
+        f"larger than the model expects (z = {z:.1f}). The data ask for jumps in the variance, which "
         "--jumps both fits. Without them σ is too high, and the risk after a crash too low."
     )
 

@@ -25,6 +25,7 @@ _PARTS = (
 DECLARED = {c.name: c for part in _PARTS for c in part.declared}
 # What each model of the jumps holds at 0.
 ABSENT = {"none": NO_JUMPS | NO_VARIANCE_JUMPS, "price": NO_VARIANCE_JUMPS, "both": {}}
+MOST_HIDDEN_RHO = 0.99
 LARGEST = 1e12  # of a held value, and the inverse of the least positive one
 
 
@@ -64,6 +65,11 @@ def check_data(
             "scale is held, but it belongs to a fit with an observed variance, whose θ and σ are "
             "in that variance's units. Give the variance too, or hold θ·scale² and σ·scale in "
             "their place"
+        )
+    if not variance and abs(fixed.get("rho", 0)) > MOST_HIDDEN_RHO:
+        raise InputError(
+            f"without the variance, rho must be held between -{MOST_HIDDEN_RHO} and "
+            f"{MOST_HIDDEN_RHO}: beyond that the filter would need too fine a grid"
         )
     if jumps != "both":
         return

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jhmc.estimators.likelihood.calendar.stale import OFTEN_UNCHANGED
 from jhmc.estimators.likelihood.inference.analysis import Analysis, shows_jumps
 from jhmc.estimators.likelihood.inference.outputs import Output, Profiled
+from jhmc.estimators.likelihood.models.grid import MOST_COARSE
 from jhmc.estimators.likelihood.records import (
     JUMP_PARAMETERS,
     MODEL,
@@ -17,7 +18,6 @@ from jhmc.estimators.likelihood.records import (
 # Twice the log likelihood that a moving variance must add. Without one κ, σ and ρ are not
 # identified, so it is not χ². Under 1 in 100 series with a constant variance pass by chance.
 MOVES_SHOWN = 12.0
-MOST_COARSE = 1.3  # the factor on the grid's spacing at which its error starts to move σ and ρ
 # Returns from a variance within one step's sd of 0 are far from normal. With this share of them,
 # as at a Feller ratio of 0.25 in daily rows, ρ is off by about one standard error.
 MOST_NEAR_ZERO = 0.25

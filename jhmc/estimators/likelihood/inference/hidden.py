@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jhmc.errors import InputError
 from jhmc.estimators.contract import Estimate
 from jhmc.estimators.likelihood.calendar import days as calendar
 from jhmc.estimators.likelihood.calendar import intraday
@@ -23,6 +24,7 @@ from jhmc.estimators.likelihood.inference.states import hidden_states
 from jhmc.estimators.likelihood.maximiser.search import Optimum
 from jhmc.estimators.likelihood.maximiser.space import Parameters
 from jhmc.estimators.likelihood.models.bars import BarModel
+from jhmc.estimators.likelihood.models.grid import MOST_COARSE
 from jhmc.estimators.likelihood.models.hidden import HiddenModel, Smoothed
 from jhmc.estimators.likelihood.parts.jumps import NO_JUMPS, NormalJumps, jump_sizes
 from jhmc.estimators.likelihood.parts.variance import feller_ratio
@@ -69,6 +71,11 @@ def _filter(
     smoothed = model.smooth(p)
     analysis.add_model(model, optimum, model.variance)
     analysis.coarse = max(optimum.grid.coarse, smoothed.coarse)
+    if analysis.coarse > MOST_COARSE and {"sigma", "rho"} & set(optimum.space.held):
+        raise InputError(
+            "the values that are held need too fine a grid for the filter: σ is too small for rows "
+            "so close, or ρ too near ±1. Hold other values, or use rows further apart"
+        )
     constant = model.variance.nearly_constant(p, h) | {"rho": 0.0}
     if "sigma" in optimum.space.names:
         constant |= NO_VARIANCE_JUMPS

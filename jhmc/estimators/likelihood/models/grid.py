@@ -18,6 +18,7 @@ REACH = 5.0  # sds of x′ given x that a step may go on each side, until the da
 VISITED, PRESSED = 1e-4, 0.02
 MARGIN = 1.5  # sds of a step that the grid must leave beyond the visited nodes
 MAX_ENTRIES = 16_000  # of a kernel, in a search; an index needs about 1000
+MOST_COARSE = 1.3  # the factor on the spacing from which the grid's error moves σ and ρ
 
 
 class Scales(NamedTuple):
