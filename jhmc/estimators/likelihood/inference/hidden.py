@@ -19,7 +19,7 @@ from jhmc.estimators.likelihood.inference.analysis import (
     shows_jumps,
     too_far_apart,
 )
-from jhmc.estimators.likelihood.inference.outputs import Output, outputs_of
+from jhmc.estimators.likelihood.inference.outputs import Output, Profiled, outputs_of
 from jhmc.estimators.likelihood.inference.states import hidden_states
 from jhmc.estimators.likelihood.maximiser.search import Optimum
 from jhmc.estimators.likelihood.maximiser.space import Parameters
@@ -35,6 +35,10 @@ from jhmc.theory.intervals import Z95
 
 # Twice the log likelihood that variance jumps must add. At their null it is at most χ²(1).
 VARIANCE_JUMPS_SHOWN = 6.0
+# Where the variance's moves hardly show, the roots of κ and ρ are more spread than a normal, and
+# more so among the series that pass the test of those moves. Their limits widen by this over that
+# test's statistic. It was set on 2 years of daily rows and on 20 of monthly ones.
+FAINT_MOVES = 6.0
 OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 
 
@@ -80,6 +84,9 @@ def _filter(
     if "sigma" in optimum.space.names:
         constant |= NO_VARIANCE_JUMPS
         analysis.moves_statistic = 2 * _gain_over_constant(model, optimum, constant)
+    for name in ("kappa", "rho"):
+        if isinstance(output := analysis.outputs[name], Profiled):
+            output.roots *= 1 + FAINT_MOVES / max(analysis.moves_statistic, FAINT_MOVES)
     x = smoothed.discrete.x[0]
     if feller_ratio(p) < 1:
         below = np.cumsum(smoothed.filtered.mean(axis=0))

@@ -89,12 +89,12 @@ def surveyed(grid: Grid, x: Array, expected: Expected) -> tuple[Grid, bool]:
     if above:
         high += (x[-1] - x[0]) / 2
     # The chance of a step falls so fast with its length that this edge can bear more.
-    far = visits[[0, -1]].sum() > 5 * PRESSED and grid.reach < grid.nodes
-    if far:
+    furthest = visits[[0, -1]].sum() if grid.reach < grid.nodes else 0
+    if furthest > 5 * PRESSED:
         reach *= 1.25
     elif visits[[0, 1, -2, -1]].sum() < PRESSED:
         reach = max(reach / 1.1, REACH)
-    return grid._replace(extent=Extent(low, high, reach)), bool(below or above or far)
+    return grid._replace(extent=Extent(low, high, reach)), bool(below or above or furthest > 25 * PRESSED)
 
 
 def _ends(scales: Scales, extent: Extent, margin: float) -> tuple[float, float]:
