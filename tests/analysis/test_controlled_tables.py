@@ -140,3 +140,12 @@ def test_some_measures_can_have_no_target(name):
     with pytest.raises(jhmc.InputError, match=name):
         jhmc.simulate(config() | {"precision": {name: 0.1}}, "run")
     assert not Path("run").exists()
+
+
+def test_a_sample_that_is_too_large_to_hold_gives_the_same_table(monkeypatch):
+    simulate(MARKET, 20, 20_000, right={}, wrong={"assume": {"rho": -0.3}})
+    asked = {"measures": "bias,rmse,coverage,median", "versus": "right", "given": "kappa<5"}
+    held = jhmc.table("run", **asked).render("csv")
+    monkeypatch.setattr("jhmc.analysis.controls._MOST_HELD", 0)
+    monkeypatch.setattr("jhmc.Sample._most_held", 0)
+    assert jhmc.table("run", **asked).render("csv") == held
