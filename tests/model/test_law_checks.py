@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import jhmc
 from jhmc.model.jumps import Normal, TemperedStable
-from jhmc.model.law_checks import why_unusable
+from jhmc.model.jumps.checks import why_unusable
 from tests.support import config
 
 COUNTS = {
