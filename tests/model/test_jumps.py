@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, stats
 
 import jhmc
-from jhmc.model.jumps import LAWS, CompoundPoisson, JumpLaw, Normal, jump_law
+from jhmc.model.jumps import LAWS, CompoundPoisson, Normal, jump_law
 from jhmc.sampling.grid import Grid
 from jhmc.sampling.paths import observe
 from tests.support import GRID, SUBCRITICAL, config, z_score
@@ -68,7 +68,7 @@ def small_variance(density, cutoff):
 
 def test_every_law_has_a_case():
     assert {jump_law(block).law for block, _ in CASES.values()} == {
-        name for name, law in LAWS.items() if law.__module__ == JumpLaw.__module__
+        name for name, law in LAWS.items() if law.__module__.startswith("jhmc.")
     }
 
 
