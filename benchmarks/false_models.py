@@ -32,8 +32,8 @@ def cases(seeds, first_seed):
 def describe(name, report):
     misses = ", ".join(f"{key} {x:+.2f}" for key, x in report.misses().items())
     remarks = [f"MISSES {misses}"] if misses else []
-    if report.failed_search:
-        remarks.append(f"NO FIT: {report.withheld.get('theta')}")
+    if report.no_fit:
+        remarks.append(f"NO FIT: {report.withheld['theta']}. {' '.join(report.findings)}")
     if report.far_gain is not None:
         remarks.append(f"from afar {report.far_gain:+.2f}")
     if report.unsettled:
@@ -42,20 +42,20 @@ def describe(name, report):
 
 
 def summarise(groups):
-    head = ["Series", "Number", "Failed searches", "Estimates", "Largest error", "Ends"]
+    head = ["Series", "Number", "No fit", "Estimates", "Largest error", "Ends"]
     head += ["Largest error", f"Over {ALLOWED}"]
     print(f"\n| {' | '.join(head)} |\n|---{'|--:' * (len(head) - 1)}|")
     for group, reports in groups.items():
         estimates = np.abs([x for report in reports for x in report.estimates.values()])
         ends = np.abs([x for report in reports for x in report.ends.values()])
-        row = [group, len(reports), sum(report.failed_search for report in reports)]
+        row = [group, len(reports), sum(report.no_fit for report in reports)]
         row += [len(estimates), f"{estimates.max(initial=0):.2f}"]
         row += [len(ends), f"{ends.max(initial=0):.2f}", sum(len(r.misses()) for r in reports)]
         print(f"| {' | '.join(map(str, row))} |")
     every = [report for reports in groups.values() for report in reports]
     gains = [report.far_gain for report in every if report.far_gain is not None]
     print(f"\nOn {len(gains)} series, searches from afar gain at most {max(gains, default=0):.2f}.")
-    errors = [abs(report.log_likelihood_error) for report in every if not report.failed_search]
+    errors = [abs(report.log_likelihood_error) for report in every if not report.no_fit]
     print(f"The log likelihood is off by {np.median(errors):.2f}, and at most {max(errors):.2f}.")
     print(f"{sum(len(report.unsettled) for report in every)} slow searches did not settle.")
     reasons = Counter(report.withheld["rho"] for report in every if "rho" in report.withheld)

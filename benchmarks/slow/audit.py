@@ -24,7 +24,8 @@ FAR_STARTS = {
 @dataclass
 class Audit:
     withheld: dict[str, str]
-    failed_search: bool
+    no_fit: bool  # no parameter is given
+    findings: list[str] = field(default_factory=list)  # which must then name the cause
     estimates: dict[str, float] = field(default_factory=dict)  # (fit − slow)/se
     ends: dict[str, float] = field(default_factory=dict)  # slow root − aim: above 0 is too wide
     far_gain: float | None = None  # the most that a search from afar adds to the log likelihood
@@ -52,8 +53,9 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
     began = time.process_time()
     obs = Observations(log_price, None, DAY)
     result = fit(obs)
-    report = Audit(dict(result.withheld), failed_search=not result.parameters)
-    if report.failed_search:
+    report = Audit(dict(result.withheld), no_fit=result.estimates.keys().isdisjoint(NAMES))
+    if report.no_fit:
+        report.findings = list(result.findings)
         return report
     assert "stale_stretch" not in result.finding_keys, "the slow likelihood leaves no step out"
     slow = slow_fit(obs, result, fineness)
