@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -158,6 +159,23 @@ def test_longer_sessions_later_on_leave_a_filters_step_alone(unfitted):
     times = sessions(45).append(sessions(90, range(570, 1081, 5), start="2021-06-01"))
     price = frame(times, 1 / (252 * 78)).Close
     assert estimate(price, fix=MODEL).steps.dt == 1 / (252 * 78) != estimate(price).steps.dt
+
+
+def test_over_a_closed_month_the_variance_moves_for_a_month():
+    model, last = MARKET | {"intensity": 0}, int(LONG.Variance[:1000].argmax())
+    variance = estimate(CLOSE.drop(CLOSE.index[last + 1 : last + 21]), fix=model).states["variance"]
+    left = (variance[last + 1] - model["theta"]) / (variance[last] - model["theta"])
+    assert left == pytest.approx(
+        np.exp(-model["kappa"] * 21 / 252), abs=0.02
+    )  # two days leave 0.97
+
+
+def test_a_stale_start_is_named_by_its_dates(write, jhmc_cli):
+    stale = CLOSE.mask((np.arange(len(CLOSE)) < 400) & (np.arange(len(CLOSE)) % 8 > 0)).ffill()
+    (finding,) = (f for f in answer(jhmc_cli, write(csv(stale)))["findings"] if "--from" in f)
+    first, last = CLOSE.index.get_indexer(re.findall(r"\d{4}-\d\d-\d\d", finding)[:2])
+    assert first < 10
+    assert abs(last - 400) < 20
 
 
 def test_a_skipped_split_leaves_no_trace(write, jhmc_cli):
