@@ -22,6 +22,7 @@ _IN_PYTHON = {
     "--plot": "jhmc.plot_estimate",
     "--set KEY=VALUE": "overrides={KEY: VALUE}",
     "--set": "`overrides`",
+    "--parameters": "`fix`",
     "--from": "`start`",
     "--to": "`end`",
     "--month-first": "day_first=False",

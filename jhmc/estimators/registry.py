@@ -17,7 +17,6 @@ from jhmc.estimators.observer import ObserverFunction
 from jhmc.estimators.outputs import needs_path
 from jhmc.model.jumps import LAWS
 from jhmc.plugins.code import summary
-from jhmc.plugins.origin import is_built_in as is_built_in
 from jhmc.sampling.observers import OBSERVERS
 
 Function = Callable[..., Any]

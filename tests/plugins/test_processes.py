@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
 
 import jhmc
 from jhmc.plugins.sending import Sender
@@ -56,6 +57,16 @@ def test_a_crash_ends_with_status_1_and_names_the_method(body, workers, said):
     assert (process.returncode, said in message) == (1, True)
     assert "while it ran the estimator wild, in method risky." in message
     assert Path("run").exists() == body.startswith(LATER)
+
+
+@pytest.mark.slow
+def test_so_does_one_on_a_cluster():
+    arguments = command(LATER + "os._exit(0)")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=1, scheduler_kwargs={"allowed_failures": 0}, **local) as cluster:
+        process = start(*arguments, "--scheduler", cluster.scheduler_address)
+        error = process.communicate()[1]
+    assert (process.returncode, "the estimator wild, in method risky" in error) == (1, True)
 
 
 @posix
