@@ -48,10 +48,11 @@ def test_no_interval_collapses_in_a_crisis(seed):
 
 
 def test_the_grid_follows_a_crisis_beyond_the_variances_own_law(monkeypatch):
-    returns = np.diff(series.draw("crisis", 0))
+    returns = np.diff(Sample(3, T=3).paths[0]["log_S"])
+    returns[300:500] *= 12 ** np.sin(np.linspace(0, np.pi, 200))
     model = HiddenModel(Periods(DAY, returns), passes(False))
-    p = Parameters(TRUTH | {"theta": 0.01, "sigma": 0.22, "intensity": 0.5})
-    wide = evaluate(returns, DAY, make_grid(2.0, DAY, (0.22, 0.22), 0.7, 4), p).log_likelihood
+    p = Parameters(TRUTH | {"sigma": 0.6})
+    wide = evaluate(returns, DAY, make_grid(3.0, DAY, (0.6, 0.6), 0.7, 4), p).log_likelihood
     assert model.log_likelihood(p) == pytest.approx(wide, abs=0.3)
     assert model.evaluate(p.columns(), None).steps.sum() == pytest.approx(wide, abs=1)
     monkeypatch.setattr(grid, "PRESSED", np.inf)

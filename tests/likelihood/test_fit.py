@@ -17,7 +17,7 @@ from tests.likelihood.series import MARKET, Sample, says
 WALK = np.cumsum(np.random.default_rng(0).normal(0, 0.01, 100))
 
 
-@settings(max_examples=6)
+@settings(max_examples=10)
 @given(shift=st.floats(-500, 500), variance=st.booleans())
 def test_the_unit_of_the_price_does_not_matter(shift, variance):
     obs = Sample(3, T=3).observations(variance)[1]
@@ -26,7 +26,21 @@ def test_the_unit_of_the_price_does_not_matter(shift, variance):
     for name, estimate in before.estimates.items():
         # The shift rounds the returns, and differences magnify that, most at a far end.
         width = estimate.high - estimate.low if np.isfinite(estimate).all() else estimate.se
-        assert tuple(after.estimates[name]) == pytest.approx(tuple(estimate), abs=2.5e-4 * width)
+        assert tuple(after.estimates[name]) == pytest.approx(tuple(estimate), abs=1e-5 * width)
+
+
+@pytest.mark.parametrize("variance", [False, True])
+@pytest.mark.parametrize("factor", [0.7, 1e3])
+def test_the_unit_of_time_only_rescales(variance, factor):
+    """But for the priors on the jumps, which judge them by a trading day."""
+    obs = Sample(3, T=3).observations(variance)[1]
+    other = Observations(
+        obs.log_price, obs.variance / factor if variance else None, obs.dt * factor
+    )
+    before, after = fit(obs, jumps="none"), fit(other, jumps="none")
+    for name, estimate in before.estimates.items():
+        unit = 1 if name in ("rho", "feller_ratio") else factor
+        assert np.multiply(after.estimates[name], unit) == pytest.approx(estimate, rel=1e-4)
 
 
 @pytest.mark.parametrize("variance", [False, True])
@@ -76,19 +90,33 @@ def awkward(rng, kind, n):
     ][kind]
 
 
-@settings(max_examples=24)
+ANY_DATA = {
+    "seed": st.integers(0, 99),
+    "n": st.sampled_from([21, 25, 60, 400, 3000]),
+    "price": st.integers(0, 6),
+    "variance": st.none() | st.integers(0, 6),
+    "size": st.sampled_from([1e-9, 0.01, 300]),
+    "dt": st.sampled_from([1e-8, 1 / 1000, 1 / 365, 1 / 12, 50]),
+    "gaps": st.sampled_from([0, 0.05, 0.7]),
+    "day": st.sampled_from([None, 1, 2, 7, 5000]),
+}
+
+
+@settings(max_examples=16)
 @example(seed=4, n=400, price=0, variance=1, size=1e-9, dt=1e-8, gaps=0, day=None)  # all jumps
-@given(
-    seed=st.integers(0, 99),
-    n=st.sampled_from([21, 25, 60, 400]),
-    price=st.integers(0, 6),
-    variance=st.none() | st.integers(0, 6),
-    size=st.sampled_from([1e-9, 0.01, 300]),
-    dt=st.sampled_from([1e-8, 1 / 1000, 1 / 365, 1 / 12, 50]),
-    gaps=st.sampled_from([0, 0.05, 0.7]),
-    day=st.sampled_from([None, 1, 2, 7, 5000]),
-)
+@given(**ANY_DATA | {"n": st.sampled_from([21, 25, 60, 400])})
 def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, dt, gaps, day):
+    finite_numbers_or_reasons(seed, n, price, variance, size, dt, gaps, day)
+
+
+@pytest.mark.slow
+@settings(max_examples=300)
+@given(**ANY_DATA)
+def test_many_more_data_do(seed, n, price, variance, size, dt, gaps, day):
+    finite_numbers_or_reasons(seed, n, price, variance, size, dt, gaps, day)
+
+
+def finite_numbers_or_reasons(seed, n, price, variance, size, dt, gaps, day):
     rng = np.random.default_rng(seed)
     Y = None if variance is None else size * np.abs(awkward(rng, variance, n))
     clock = None if day is None else np.arange(n - 1) % day

@@ -14,9 +14,9 @@ from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, Space,
 from jhmc.model.statistics import Array
 
 LONGEST_STEP = 1.0  # in any coordinate
-# Differences magnify rounding. On a lattice, numpy's and numba's searches visit the same points.
-LATTICE = 2.0**-26
-PROBE = 0.02  # standard errors: the step of the differences that give the curvature
+# Differences magnify rounding. On a lattice, searches that differ only by rounding visit the same points.
+LATTICE = 2.0**-22
+PROBE = 0.04  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest
 ROUGHEST = 0.03  # the same for a rough likelihood's maximum, beyond which its shape is suspect
 
@@ -152,6 +152,7 @@ def maximise(
             probes = [objective.at(x, point.grid) for x in point.x + PROBE * np.diag(units)]
             if any(probe.value == -math.inf for probe in probes):
                 return None
+            units = np.diag([probe.x - point.x for probe in probes]) / PROBE  # as on the lattice
             curvature = np.array([point.gradient - probe.gradient for probe in probes]) * units
             sizes, turn = np.linalg.eigh((curvature + curvature.T) / (2 * PROBE))
             axes = units[:, None] * turn

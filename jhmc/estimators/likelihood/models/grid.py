@@ -94,7 +94,9 @@ def surveyed(grid: Grid, x: Array, expected: Expected) -> tuple[Grid, bool]:
         reach *= 1.25
     elif visits[[0, 1, -2, -1]].sum() < PRESSED:
         reach = max(reach / 1.1, REACH)
-    return grid._replace(extent=Extent(low, high, reach)), bool(below or above or furthest > 25 * PRESSED)
+    return grid._replace(extent=Extent(low, high, reach)), bool(
+        below or above or furthest > 25 * PRESSED
+    )
 
 
 def _ends(scales: Scales, extent: Extent, margin: float) -> tuple[float, float]:

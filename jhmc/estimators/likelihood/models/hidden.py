@@ -154,22 +154,10 @@ class HiddenModel(Model):
         return Evaluation(steps, gradient, nudged_steps, grid)
 
     def smooth(self, parameters: Mapping[str, float]) -> Smoothed:
-        """The states, from the data as they are.
-
-        The parameters and the opening steps set this grid, so that no filtered state depends on a
-        later step. It is so wide that the data seldom press on it, and the start's tail ends there.
-        """
+        """The states, from the data as they are."""
         point = Parameters(parameters)
         p, scales = point.columns(), self._scales(point, EXACT)
-        low, high = self._usual(point, 1e-20)[:2]
-        high = math.sqrt(high**2 + 12 * self.variance_jumps.size(point))
-        opening = self.periods.returns[~np.isnan(self.periods.returns)][:10]
-        volatility = math.sqrt(np.mean(opening**2) / self.periods.h)
-        low, high = min(low, volatility / 1.5), max(high, 1.5 * volatility)
-        span = 300 * scales.spacing
-        extent = first = Extent(
-            max(low, scales.centre - span), min(high, scales.centre + span), 6.0
-        )
+        extent = first = self._causal_extent(point, scales)
         for _ in range(MOST_WIDENINGS + 1):
             grid = grids.lay_out(scales, extent, 4 * grids.MAX_ENTRIES)
             discrete = self._on_grid(p, grid, EXACT)
@@ -193,6 +181,20 @@ class HiddenModel(Model):
             np.log(run.density) + self._log_jacobian,
             grid.coarse,
         )
+
+    def _causal_extent(self, p: Parameters, scales: Scales) -> Extent:
+        """One that no later step has a say in, so that no filtered state depends on a later step.
+
+        It is so wide that the data seldom press on it, and the start's tail ends where it does.
+        """
+        opening = self.periods.returns[~np.isnan(self.periods.returns)][:10]
+        volatility = math.sqrt(np.mean(opening**2) / self.periods.h)
+        low, high, _ = self._usual(p, 1e-12)
+        high = math.sqrt(high**2 + 12 * self.variance_jumps.size(p))
+        # Both tails are stretched by half, for a series that starts outside them.
+        low, high = min(low, volatility) / 1.5, 1.5 * max(high, volatility)
+        span = 300 * scales.spacing
+        return Extent(max(low, scales.centre - span), min(high, scales.centre + span), 6.0)
 
     def _usual(self, p: Parameters, tail: float) -> Extent:
         return Extent(*self.variance.usual_range(p, self.variance_jumps.inflow(p), tail))
