@@ -319,7 +319,7 @@ def drift(a: Analysis, d: Diagnostics) -> str | None:
     if average is None or "mu" in a.withheld_by:
         return None
     gap, z = d["drift_gap"], d["risk_premium_z"]
-    if not (abs(z) > ONE_IN_100 or abs(gap) > FAR_APART * average.se):
+    if not (math.isfinite(z) and (abs(z) > ONE_IN_100 or abs(gap) > FAR_APART * average.se)):
         return None
     return (
         f"μ and the jumps give an expected return of {average.value - gap:.3f} a year, far "

@@ -106,7 +106,7 @@ def _start(obs: Observations, fixed: dict[str, float], jumps: JumpModel) -> Anal
     daily = obs.variance is None and round(1 / (TRADING_DAYS * obs.dt)) <= 1
     # Only a search is thrown by stale prices, and finding them takes a look at later rows.
     if daily and "theta" not in fixed and (stale := stale_steps(obs)).any():
-        if np.count_nonzero(~steps.of(stale)) < max(MIN_STEPS, steps.n / 4):
+        if np.count_nonzero(~stale[steps.numbers]) < max(MIN_STEPS, steps.n / 4):
             unchanged = np.mean(steps.returns == 0)
             raise InputError(
                 f"the price hardly ever moves: it is unchanged on {unchanged:.0%} "

@@ -35,9 +35,10 @@ class CompiledPasses:
         kernels = len(evidence.features) if evidence.shared else 1
         coefficients = _aligned(*chain.coefficients.shape)
         coefficients[:] = chain.coefficients
-        laws, self.density = _aligned(rows, nodes + 2 * pad), np.empty(steps)
+        self.density: Array = np.empty(steps)
+        laws = _aligned(rows, nodes + 2 * pad)
         laws[0] = 0
-        self.filtered = laws[:, pad:-pad]
+        self.filtered: Array = laws[:, pad:-pad]
         self.filtered[0] = chain.start
         table = _aligned(kernels, routes, width, nodes)
         table[0] = 0

@@ -5,6 +5,8 @@ its time on set-up and remainders, and it has no vector exponential. LLVM fits t
 to whatever registers the processor has. Indices are flat, and are not checked.
 """
 
+# mypy: disable-error-code="import-untyped, untyped-decorator"
+
 import math
 import operator
 from typing import Any

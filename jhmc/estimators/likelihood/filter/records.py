@@ -5,6 +5,7 @@ sum of terms, and each is exp(features @ coefficients). What leaves the grid is 
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from jhmc.estimators.likelihood.records import Index
@@ -45,12 +46,14 @@ class Expected(NamedTuple):
 
 
 class Passes(Protocol):
-    """Making one runs the forward pass."""
+    """The forward pass, which has been run, and the backward pass."""
 
     density: Array  # of each step, given those before it
     filtered: Array  # the nodes' probabilities before each step and after the last, if kept
 
-    def __init__(self, evidence: Evidence, chain: Chain, keep: bool) -> None: ...
-
     def backward(self, values: Array, features: int) -> Expected:
         """With the sums of so many features. The forward pass must have been kept."""
+
+
+# Runs the forward pass. The last argument says whether to keep every step's law.
+Engine = Callable[[Evidence, Chain, bool], Passes]

@@ -10,7 +10,7 @@ from jhmc.estimators.contract import Estimate
 from jhmc.estimators.likelihood.calendar import days as calendar
 from jhmc.estimators.likelihood.calendar import intraday
 from jhmc.estimators.likelihood.calendar.periods import FilterInput, Periods, row_by_row
-from jhmc.estimators.likelihood.filter.records import Passes
+from jhmc.estimators.likelihood.filter.records import Engine
 from jhmc.estimators.likelihood.inference import residuals
 from jhmc.estimators.likelihood.inference.analysis import (
     Analysis,
@@ -53,7 +53,7 @@ def analyse_hidden(analysis: Analysis, request: Request) -> None:
         _with_jumps_in_filter(analysis, request, row_by_row(obs, steps))
 
 
-def passes(compiled: bool) -> type[Passes]:
+def passes(compiled: bool) -> Engine:
     if compiled:
         from jhmc.estimators.likelihood.filter.compiled import CompiledPasses
 

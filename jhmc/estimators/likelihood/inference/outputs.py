@@ -46,15 +46,15 @@ class Profiled(Output):
         self, optimum: Optimum, coordinate: Coordinate, weights: Array, x: float, part: Part
     ) -> None:
         self._optimum, self._coordinate, self._weights, self._x = optimum, coordinate, weights, x
-        self._plain = float(weights @ optimum.covariance @ weights)
+        self._plain = np.float64(weights @ optimum.covariance @ weights)
         # Never narrower than the model's own: in a short series the sandwich is the noisier.
-        variance = max(self._plain, sandwich_variance(optimum.influence @ weights))
+        variance = max(float(self._plain), sandwich_variance(optimum.influence @ weights))
         super().__init__(
             Estimate(float(coordinate.value(x)), float(coordinate.slope(x)) * variance**0.5)
         )
         self.room, self.with_interval = (x - coordinate.low, coordinate.high - x), True
         self.roots = np.multiply(part.roots(coordinate.name, optimum, weights), 1.0)
-        self.roots *= math.sqrt(variance / self._plain)
+        self.roots *= np.sqrt(variance / self._plain)
 
     @cached_property
     def _ends(self) -> list[float]:
@@ -66,7 +66,7 @@ class Profiled(Output):
         """Without an interval, the curvature's ends stand in for the profile's."""
         if self.with_interval:
             return math.isinf(self._ends[0]), math.isinf(self._ends[1])
-        below, above = np.abs(self.roots) * math.sqrt(self._plain) > self.room
+        below, above = np.abs(self.roots) * np.sqrt(self._plain) > self.room
         return bool(below), bool(above)
 
     @property

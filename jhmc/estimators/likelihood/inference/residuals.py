@@ -13,11 +13,11 @@ def check(analysis: Analysis, states: States) -> None:
     z = np.nan_to_num(states.residual)
     largest, pairs = int(np.abs(z).argmax()), z[1:] * z[:-1]
     analysis.notes["tails"] = int(states.rows[largest])
-    analysis.fitted_steps = np.count_nonzero(z)
+    analysis.fitted_steps = int(np.count_nonzero(z))
     analysis.fit.diagnostics.update(
         largest_residual=z[largest],
         residual_autocorrelation=pairs.sum() / (z @ z),
-        residual_autocorrelation_se=math.sqrt(pairs @ pairs) / (z @ z),
+        residual_autocorrelation_se=float(np.linalg.norm(pairs) / (z @ z)),
     )
 
 

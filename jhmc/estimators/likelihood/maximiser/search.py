@@ -189,7 +189,7 @@ def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
     gain = float(point.gradient @ step) / 2
     if not gain < ROUGHEST:
         return maximise(objective, rough.x, rough.covariance, rough.grid)
-    level = point.value - rough.value - point.gradient @ rough.x
+    level = point.value - rough.value - float(point.gradient @ rough.x)
     corrected = rough.objective._replace(level=level, tilt=point.gradient)
     return rough._replace(objective=corrected, x=rough.x + step, value=point.value + gain)
 

@@ -9,7 +9,7 @@ import numpy as np
 from jhmc.estimators.likelihood.records import Index
 from jhmc.model.statistics import Array
 
-NUDGE = 2.0**-18  # of a coordinate, for derivatives: balances rounding against curvature
+NUDGE = 2.0**-19  # of a coordinate, for derivatives: balances rounding against curvature
 WALL = 200.0  # the curvature of the penalty beyond a coordinate's limits
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jhmc.estimators.likelihood.calendar.periods import Periods
 from jhmc.estimators.likelihood.calendar.steps import typical_size
-from jhmc.estimators.likelihood.filter.records import Chain, Evidence, Passes
+from jhmc.estimators.likelihood.filter.records import Chain, Engine, Evidence
 from jhmc.estimators.likelihood.maximiser.search import Evaluation, Optimum, nested, refine
 from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, derivatives
 from jhmc.estimators.likelihood.models import grid as grids
@@ -59,7 +59,7 @@ class Smoothed(NamedTuple):
 
 
 class HiddenModel(Model):
-    def __init__(self, periods: Periods, passes: type[Passes]) -> None:
+    def __init__(self, periods: Periods, passes: Engine) -> None:
         self.periods, self.passes, guess = periods, passes, first_guess(periods)
         h, steps = periods.h, len(periods.returns)
         self.variance = SquareRoot(guess.theta, guess.kappa, guess.sigma, h, steps)
@@ -136,6 +136,7 @@ class HiddenModel(Model):
             expected = run.backward(discrete.x[0], len(columns))
             grid, pressed = grids.surveyed(grid, discrete.x[0], expected)
             wanted = grids.lay_out(scales, grid.extent)
+            pressed &= grid.coarse < grids.MOST_COARSE  # else a wider grid is only a worse one
             if widenings == MOST_WIDENINGS or not (pressed or wanted.coarse < grid.coarse / 1.2):
                 break
             grid = wanted

@@ -172,7 +172,7 @@ def _robust_line(y: Array, x: Array) -> tuple[float, Array, Mask]:
     """The slope of y on x, the residuals, and which of those do not stand out."""
     calm = np.abs(y) <= 4 * typical_size(y)
     for _ in range(2):
-        slope = y[calm] @ x[calm] / (x[calm] @ x[calm])
+        slope = float(y[calm] @ x[calm] / (x[calm] @ x[calm]))
         rest = y - slope * x
         calm = np.abs(rest) <= 3.5 * typical_size(rest)
     return slope, rest, calm

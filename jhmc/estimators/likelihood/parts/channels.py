@@ -5,7 +5,7 @@ in a few features of the data (1, r, r², ...), with coefficients that depend on
 """
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Channel(Part):
 
 
 class Returns(Channel):
-    declared: tuple[Coordinate, ...] = (RHO, MU)
+    declared: ClassVar[tuple[Coordinate, ...]] = (RHO, MU)
 
     def __init__(self, periods: Periods, rho: float, calm: Array) -> None:
         self.periods = periods
@@ -127,7 +127,7 @@ class ReturnsAndNights(Returns):
 class Reading(Channel):
     """A noisy reading of the step's ∫Y dt. Its Box–Cox transform with this `power` is normal."""
 
-    declared: tuple[Coordinate, ...] = (NOISE,)
+    declared: ClassVar[tuple[Coordinate, ...]] = (NOISE,)
     power = 1 / 3  # Wilson and Hilferty's, for a χ²
 
     def __init__(self, periods: Periods, realised: Array) -> None:

@@ -58,7 +58,7 @@ class NormalJumps(Part):
         They give way to returns far larger than that, whose size the data tell by themselves.
         """
         h, self.years, day, variance, large, most = guess
-        self.day_sd, rate = math.sqrt(variance * day), 0.01 / day
+        self.day_sd, rate = np.sqrt(variance * day), 0.01 / day
         size = 3.5 * self.day_sd
         crashes = large[np.abs(large) > 2 * size]
         mean_spread = MEAN.spread * max(1, 2 * np.abs(crashes).max(initial=0) / size)
@@ -71,7 +71,7 @@ class NormalJumps(Part):
         self.coordinates = [
             INTENSITY._replace(unit=rate, high=most, start=start),
             MEAN._replace(unit=size, spread=mean_spread, start=mean / size),
-            SD._replace(unit=sd_unit, spread=sd_spread, start=min(math.log(sd / sd_unit), 7)),
+            SD._replace(unit=sd_unit, spread=sd_spread, start=min(np.log(sd / sd_unit), 7)),
         ]
 
     @staticmethod

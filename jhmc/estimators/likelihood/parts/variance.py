@@ -133,9 +133,9 @@ class SquareRoot(Part):
         _, log_kappa = optimum.with_slope(lambda p: np.log(p.kappa))
         with_kappa = optimum.covariance @ log_kappa
         if name == "theta":
-            root = Z95 * (1 + min(log_kappa @ with_kappa, 0.4))
+            root = Z95 * (1 + min(float(log_kappa @ with_kappa), 0.4))
             return -root, root
         factor = {"kappa": 1.1, "feller_ratio": 2.0}.get(name, 0.0)
-        shift = factor * (weights @ with_kappa) / math.sqrt(weights @ optimum.covariance @ weights)
-        shift = float(np.clip(shift, -0.6, 0.6))
+        se = math.sqrt(weights @ optimum.covariance @ weights)
+        shift = float(np.clip(factor * (weights @ with_kappa) / se, -0.6, 0.6))
         return -Z95 - shift, Z95 - shift
