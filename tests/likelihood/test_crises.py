@@ -13,6 +13,7 @@ from jhmc.errors import InputError
 from jhmc.estimators.likelihood.calendar.periods import Periods
 from jhmc.estimators.likelihood.fit import fit
 from jhmc.estimators.likelihood.inference.hidden import passes
+from jhmc.estimators.likelihood.maximiser import search
 from jhmc.estimators.likelihood.maximiser.space import Parameters
 from jhmc.estimators.likelihood.models import grid
 from jhmc.estimators.likelihood.models.hidden import HiddenModel
@@ -113,7 +114,7 @@ def test_a_stale_stretch_is_named_and_left_out():
     assert all(off([result], name, later.estimates[name].value) < 0.3 for name in FIVE)
 
 
-def test_a_price_that_is_stale_throughout_is_refused_or_withheld():
+def test_a_price_that_is_stale_throughout_is_refused_or_fitted_without_its_repeats():
     def stale(share):
         fresh = np.random.default_rng(0).random(1261) > share
         prices = Sample(3, T=5).paths[0]["log_S"]
@@ -122,8 +123,16 @@ def test_a_price_that_is_stale_throughout_is_refused_or_withheld():
     with pytest.raises(InputError, match="unchanged on 7"):
         closes(stale(0.75))
     result = closes(stale(0.3), states=False)
-    assert list(result.estimates) == ["mean_return"]
-    assert "unchanged" in result.withheld["rho"] or "does not change" in result.findings[0]
+    assert "repeated_prices" in result.finding_keys
+    assert all(off([result], name, TRUTH[name]) < 4 for name in FIVE)
+
+
+def test_a_higher_maximum_with_only_the_crashes_as_jumps_is_found(monkeypatch):
+    log_price = series.draw("crashes", 118)
+    both_starts = closes(log_price, states=False, intervals=False)
+    monkeypatch.setattr(search, "RIVAL_BEHIND", -np.inf)
+    one_start = closes(log_price, states=False, intervals=False)
+    assert both_starts.log_likelihood > one_start.log_likelihood + 0.5
 
 
 @pytest.mark.slow

@@ -88,6 +88,17 @@ def stale_stretch(a: Analysis, d: Diagnostics) -> str | None:
 
 
 @_check()
+def repeated_prices(a: Analysis, d: Diagnostics) -> str | None:
+    if (repeats := a.notes.get("repeated_prices")) is None:
+        return None
+    return (
+        "The price repeats itself so often that its ordinary moves would pass for jumps. So the "
+        f"unchanged steps are left out, with the step after each: {np.mean(repeats):.0%} of all. "
+        "If a coarse tick causes them, and not stale prices, θ is too high; use longer steps."
+    )
+
+
+@_check()
 def unused_parameters(a: Analysis, d: Diagnostics) -> str | None:
     if not (names := a.notes.get("unused_parameters")):
         return None

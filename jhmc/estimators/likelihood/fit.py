@@ -12,7 +12,7 @@ from jhmc.errors import InputError
 from jhmc.estimators.contract import Estimate
 from jhmc.estimators.likelihood import options, rules
 from jhmc.estimators.likelihood.calendar.periods import row_by_row
-from jhmc.estimators.likelihood.calendar.stale import stale_steps
+from jhmc.estimators.likelihood.calendar.stale import repeated_steps, stale_steps
 from jhmc.estimators.likelihood.calendar.steps import Steps, mean_return
 from jhmc.estimators.likelihood.findings import findings
 from jhmc.estimators.likelihood.inference.analysis import Analysis, Request
@@ -72,11 +72,13 @@ def fit(
     np.empty(30 * 2**20, np.uint8)
     # Degenerate data end in NaN or inf, which the rules turn into reasons.
     with np.errstate(all="ignore"):
-        analysis = _start(obs, fixed, jumps)
-        if obs.variance is None:
-            analyse_hidden(analysis, request)
-        else:
-            analyse_observed(analysis, request, obs.variance)
+        analysis = _analyse(_start(obs, fixed, jumps), request)
+        if rules.takes_moves_for_jumps(analysis):
+            repeats = repeated_steps(obs)
+            skipped = repeats if obs.skipped is None else repeats | obs.skipped
+            if np.count_nonzero(~skipped[analysis.steps.numbers]) >= MIN_STEPS:
+                analysis = _analyse(_start(replace(obs, skipped=skipped), fixed, jumps), request)
+                analysis.notes["repeated_prices"] = repeats
         result = _report(analysis, fixed, intervals)
     if progress:
         progress(1.0)
@@ -121,6 +123,14 @@ def _start(obs: Observations, fixed: dict[str, float], jumps: JumpModel) -> Anal
     analysis = Analysis(obs, steps, blank, dict.fromkeys(parameter_names(jumps)), notes=notes)
     rate, se = map(float, mean_return(steps.returns, obs.dt))
     analysis.outputs["mean_return"] = Output(Estimate(rate, se, rate - Z95 * se, rate + Z95 * se))
+    return analysis
+
+
+def _analyse(analysis: Analysis, request: Request) -> Analysis:
+    if analysis.obs.variance is None:
+        analyse_hidden(analysis, request)
+    else:
+        analyse_observed(analysis, request, analysis.obs.variance)
     return analysis
 
 

@@ -40,10 +40,12 @@ def _kappa_at_lowest(a: Analysis, name: str) -> bool:
     return kappa is not None and kappa.room[0] < 1
 
 
-def _takes_moves_for_jumps(a: Analysis) -> bool:
+def takes_moves_for_jumps(a: Analysis) -> bool:
+    """Whether a search on stale prices failed, or ran to the most jumps that it may have."""
+    if a.obs.variance is not None or not a.unchanged > OFTEN_UNCHANGED:
+        return False
     intensity = a.outputs.get("intensity")
-    at_most = intensity is not None and intensity.room[1] < 0.4
-    return at_most and a.unchanged > OFTEN_UNCHANGED
+    return a.fit.log_likelihood is None or (intensity is not None and intensity.room[1] < 0.4)
 
 
 def _forgetful_kappa(a: Analysis) -> Profiled | None:
@@ -69,7 +71,7 @@ RULES = (
     Rule(
         "stale",
         (*MODEL, *ALL_JUMPS, "mean_variance"),
-        lambda a, _: _takes_moves_for_jumps(a),
+        lambda a, _: takes_moves_for_jumps(a),
         "the price is unchanged on so many steps that its ordinary moves pass for jumps; leave out "
         "the rows that repeat the last price, or use rows further apart",
     ),

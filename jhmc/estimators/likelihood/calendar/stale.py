@@ -9,7 +9,7 @@ from jhmc.estimators.likelihood.records import Mask, Observations
 
 STALE_EXCESS = 20  # more unchanged steps than changed ones make a stretch stale
 # With over the first share of steps unchanged, the search may take the price's every move for a
-# jump. It is stopped at the second, a step's share of jumps, and the fit is then withheld.
+# jump. It is stopped at the second, a step's share of jumps, and begins again without those steps.
 OFTEN_UNCHANGED, MOST_JUMPS_IF_STALE = 0.03, 0.1
 
 
@@ -25,6 +25,12 @@ def stale_steps(obs: Observations) -> Mask:
             return stale
         start = end - int(totals[end::-1].argmin())
         stale[start : end + 1], score[start:end] = True, -1
+
+
+def repeated_steps(obs: Observations) -> Mask:
+    """Those on which the price is unchanged, and the step after each, since it catches up."""
+    unchanged = np.diff(obs.log_price) == 0
+    return np.asarray(unchanged | np.append(False, unchanged[:-1]))
 
 
 def row_name(obs: Observations, row: int) -> str:

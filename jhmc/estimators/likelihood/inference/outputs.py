@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from jhmc.estimators.contract import Estimate
-from jhmc.estimators.likelihood.maximiser.profile import Profile
+from jhmc.estimators.likelihood.maximiser.profile import interval
 from jhmc.estimators.likelihood.maximiser.search import Optimum
 from jhmc.estimators.likelihood.maximiser.space import Coordinate
 from jhmc.estimators.likelihood.parts.part import Part
@@ -58,8 +58,8 @@ class Profiled(Output):
 
     @cached_property
     def _ends(self) -> list[float]:
-        profile, limits = Profile(self._optimum, self._weights), (-self.room[0], self.room[1])
-        return [profile.end(*each) for each in zip(self.roots.tolist(), limits, strict=True)]
+        limits = (-self.room[0], self.room[1])
+        return interval(self._optimum, self._weights, self.roots.tolist(), limits)
 
     @property
     def open_ends(self) -> tuple[bool, bool]:  # type: ignore[override]

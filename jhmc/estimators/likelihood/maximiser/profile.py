@@ -1,6 +1,7 @@
 """The profile likelihood of t = weights·(x − x̂), and where its signed root reaches a value."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class OnProfile(NamedTuple):
 class Profile:
     def __init__(self, optimum: Optimum, weights: Array) -> None:
         self.optimum, variance = optimum, weights @ optimum.covariance @ weights
+        self._weights = weights
         self.se = math.sqrt(variance)
         self.path = optimum.covariance @ weights / variance  # how x moves with t, at first
         self.across: Array = optimum.covariance - variance * np.outer(self.path, self.path)
@@ -46,7 +48,7 @@ class Profile:
             distance = min(distance, room)
             start = self.optimum.objective.at(self._guess(visited, side, distance), grid)
             if start.value == -math.inf:
-                distance = (inside + distance) / 2
+                distance, visited = (inside + distance) / 2, visited[:1]
                 continue
             point, inverse = bfgs(self.optimum.objective, start, inverse, REGULAR, CLIMBS)
             here = self._settle(point, inverse, side, distance)
@@ -56,7 +58,7 @@ class Profile:
                 here = self._settle(point, inverse, side, distance)
             grid = point.grid
             visited.append(here)
-            guess = distance * (target / here.root) ** (1 / max(here.power, 0.3))
+            guess = distance * (target / here.root) ** (1 / np.clip(here.power, 0.3, 3))
             if abs(here.root - target) < NEAR_ROOT * min(here.power, 1) or outside < 1.02 * inside:
                 if attempt < 2:
                     t = side * distance
@@ -81,7 +83,8 @@ class Profile:
             return self.optimum.x + side * distance * self.path + distance**2 * self._bend
         one, other = sorted(visited, key=lambda each: abs(each.distance - distance))[:2]
         share = (distance - one.distance) / (other.distance - one.distance or math.inf)
-        return one.x + share * (other.x - one.x)
+        x = one.x + max(share, -2) * (other.x - one.x)
+        return np.asarray(x + (side * distance - self._weights @ (x - self.optimum.x)) * self.path)
 
     def _settle(self, point: Point, inverse: Array, side: float, distance: float) -> OnProfile:
         """By a step of Newton's in the other parameters, if they are near enough for one."""
@@ -89,6 +92,22 @@ class Profile:
         if point.gradient @ rest / 2 > REGULAR:
             rest *= 0
         value = point.value + float(point.gradient @ rest) / 2
-        root = math.sqrt(max(2 * (self.optimum.value - value), 1e-12))
+        root = math.sqrt(max(2 * (self.optimum.value - value), 1e-4))
         power = -side * distance * float(point.gradient @ self.path) / root**2
         return OnProfile(distance, point.x + rest, root, power)
+
+
+def interval(
+    optimum: Optimum, weights: Array, roots: Sequence[float], limits: Sequence[float]
+) -> list[float]:
+    """The t at each signed root. A rival maximum that is high enough takes the end further."""
+    profile = Profile(optimum, weights)
+    ends = [profile.end(root, limit) for root, limit in zip(roots, limits, strict=True)]
+    if (rival := optimum.rival) is None:
+        return ends
+    profile, offset = Profile(rival, weights), float(weights @ (rival.x - optimum.x))
+    for k, (root, limit) in enumerate(zip(roots, limits, strict=True)):
+        if (left := root**2 - 2 * (optimum.value - rival.value)) > NEAR_ROOT**2:
+            end = offset + profile.end(math.copysign(math.sqrt(left), root), limit - offset)
+            ends[k] = max(ends[k], end) if root > 0 else min(ends[k], end)
+    return ends

@@ -19,6 +19,7 @@ LATTICE = 2.0**-22
 PROBE = 0.04  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest
 ROUGHEST = 0.03  # the same for a rough likelihood's maximum, beyond which its shape is suspect
+RIVAL_BEHIND = 8.0  # a second start that is further below a maximum is not followed
 
 
 class Evaluation(NamedTuple):
@@ -75,6 +76,7 @@ class Optimum(NamedTuple):
     grid: Any
     covariance: Array  # the inverse of the curvature
     influence: Array  # each step's share in the error of x: a row for each step
+    rival: "Optimum | None" = None  # another maximum, which is lower
 
     @property
     def space(self) -> Space:
@@ -171,6 +173,21 @@ def maximise(
     return None
 
 
+def with_rival(optimum: Optimum, start: Array) -> Optimum:
+    """The higher of this maximum and any other that lies uphill from `start`, with the lower."""
+    point = optimum.objective.at(start, optimum.grid, gradient=False)
+    if not optimum.value - point.value < RIVAL_BEHIND:
+        return optimum
+    other = maximise(optimum.objective, start, None, optimum.grid)
+    if other is None:
+        return optimum
+    apart = other.x - optimum.x
+    if apart @ np.linalg.solve(optimum.covariance, apart) < 1:
+        return optimum
+    lower, higher = sorted((optimum, other), key=lambda each: each.value)
+    return higher._replace(rival=lower)
+
+
 def nested(objective: Objective, near: Optimum, grid: Any = None) -> Optimum | None:
     """The maximum over some of the coordinates of `near`, with no curvature of its own."""
     kept = [near.space.names.index(name) for name in objective.space.names]
@@ -187,11 +204,14 @@ def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
     point = objective.at(rough.x, rough.grid)
     step = rough.covariance @ point.gradient
     gain = float(point.gradient @ step) / 2
+    rival = rough.rival and refine(rough.rival, fine)
     if not gain < ROUGHEST:
-        return maximise(objective, rough.x, rough.covariance, rough.grid)
+        closer = maximise(objective, rough.x, rough.covariance, rough.grid)
+        return closer and closer._replace(rival=rival)
     level = point.value - rough.value - float(point.gradient @ rough.x)
     corrected = rough.objective._replace(level=level, tilt=point.gradient)
-    return rough._replace(objective=corrected, x=rough.x + step, value=point.value + gain)
+    x, value = rough.x + step, point.value + gain
+    return rough._replace(objective=corrected, x=x, value=value, rival=rival)
 
 
 def _leave_saddle(objective: Objective, point: Point, direction: Array) -> Point:

@@ -12,6 +12,7 @@ from jhmc.estimators.likelihood.maximiser.search import (
     Optimum,
     maximise,
     nested,
+    with_rival,
 )
 from jhmc.estimators.likelihood.maximiser.space import Parameters, Space
 from jhmc.estimators.likelihood.parts.part import Part
@@ -46,7 +47,11 @@ class Model:
         if near is not None:
             return nested(objective, near)
         centre = np.where([c.link == "plain" for c in space.coordinates], space.start, 0)
-        return maximise(objective, space.position(self.start)) or maximise(objective, centre)
+        optimum = maximise(objective, space.position(self.start)) or maximise(objective, centre)
+        second = {name: x for part in self.parts for name, x in part.second_guess.items()}
+        if optimum is None or not second.keys() & space.names:
+            return optimum
+        return with_rival(optimum, space.position(optimum.parameters | second))
 
     def gain_over(self, fixed: Mapping[str, float], optimum: Optimum) -> float:
         """The log likelihood that `optimum` gains over the best fit with these held too."""

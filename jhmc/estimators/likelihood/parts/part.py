@@ -1,7 +1,7 @@
 """What every part of a model has."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from jhmc.estimators.likelihood.maximiser.search import Optimum
@@ -15,6 +15,7 @@ LOG_2PI = math.log(2 * math.pi)
 class Part:
     declared: ClassVar[tuple[Coordinate, ...]] = ()  # its parameters, before any data are seen
     coordinates: Sequence[Coordinate] = ()  # the same, with units and starts that suit the data
+    second_guess: Mapping[str, float] = {}  # where the likelihood may have another maximum
 
     @property
     def names(self) -> tuple[str, ...]:
