@@ -36,8 +36,8 @@ def describe(name, report):
         remarks.append(f"NO FIT: {report.withheld['theta']}. {' '.join(report.findings)}")
     if report.far_gain is not None:
         remarks.append(f"from afar {report.far_gain:+.2f}")
-    if report.unsettled:
-        remarks.append(f"the slow search did not settle for {', '.join(report.unsettled)}")
+    if report.unchecked:
+        remarks.append(f"not checked: {', '.join(report.unchecked)}")
     print(f"{name:<20} {report.seconds:4.1f} s ", "; ".join(remarks), flush=True)
 
 
@@ -55,9 +55,9 @@ def summarise(groups):
     every = [report for reports in groups.values() for report in reports]
     gains = [report.far_gain for report in every if report.far_gain is not None]
     print(f"\nOn {len(gains)} series, searches from afar gain at most {max(gains, default=0):.2f}.")
-    errors = [abs(report.log_likelihood_error) for report in every if not report.no_fit]
+    errors = [abs(report.log_likelihood_error) for report in every if report.estimates]
     print(f"The log likelihood is off by {np.median(errors):.2f}, and at most {max(errors):.2f}.")
-    print(f"{sum(len(report.unsettled) for report in every)} slow searches did not settle.")
+    print(f"{sum(len(report.unchecked) for report in every)} could not be checked.")
     reasons = Counter(report.withheld["rho"] for report in every if "rho" in report.withheld)
     for reason, count in reasons.items():
         print(f"ρ is withheld on {count}: {reason}")

@@ -30,7 +30,7 @@ class Audit:
     ends: dict[str, float] = field(default_factory=dict)  # slow root − aim: above 0 is too wide
     far_gain: float | None = None  # the most that a search from afar adds to the log likelihood
     log_likelihood_error: float | None = None
-    unsettled: list[str] = field(default_factory=list)  # slow searches that did not converge
+    unchecked: list[str] = field(default_factory=list)  # such as where a slow search stalled
     seconds: float = 0.0
 
     def misses(self):
@@ -57,12 +57,14 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
     if report.no_fit:
         report.findings = list(result.findings)
         return report
-    assert "stale_stretch" not in result.finding_keys, "the slow likelihood leaves no step out"
+    if "stale_stretch" in result.finding_keys:
+        report.unchecked.append("the whole series, of which the fit leaves a stale stretch out")
+        return report
     slow = slow_fit(obs, result, fineness)
     at_fit = slow.start_value + slow.penalty(result.parameters)
     report.log_likelihood_error = result.log_likelihood - at_fit
     if not slow.best.converged:
-        report.unsettled.append("maximum")
+        report.unchecked.append("maximum")
     for name in (name for name in names if name in result.estimates):
         value, se, *ends = result.estimates[name]
         report.estimates[name] = (value - slow.estimate(name)) / se
@@ -70,11 +72,16 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
             key = f"{name} {'low' if side < 0 else 'high'}"
             with np.errstate(divide="ignore"):
                 is_open = np.isinf(to_coordinate(name, end))
-            root, held = slow.signed_root(name, _far_end(name, value, side) if is_open else end)
+            end = _far_end(name, value, side) if is_open else end
+            root, held = slow.signed_root(name, end)
+            if side * (root - aim) > ALLOWED:  # a search that stops short gives too large a root
+                again = slow.signed_root(name, end, stages=5)
+                root, held = min((root, held), again, key=lambda each: abs(each[0]))
             too_wide = side * (root - aim)
-            report.ends[key] = max(too_wide, 0.0) if is_open else too_wide
-            if not held.converged:
-                report.unsettled.append(key)
+            if too_wide > ALLOWED and not held.converged:
+                report.unchecked.append(key)
+            else:
+                report.ends[key] = max(too_wide, 0.0) if is_open else too_wide
     if from_afar:
         searches = (slow.search(to_point(result.parameters) + far) for far in FAR_STARTS.values())
         report.far_gain = max(each.value for each in searches) - slow.best.value

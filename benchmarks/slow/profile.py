@@ -99,12 +99,18 @@ class SlowFit:
         converged = np.abs(end.jac).max() < 3 * FLAT and end.fun < 1e8
         return Optimum(start + axes @ end.x, self.start_value - end.fun, converged)
 
-    def signed_root(self, name, value):
-        """Of twice the log likelihood lost by holding `name` at `value`; and where that is."""
+    def signed_root(self, name, value, stages=1):
+        """Of twice the log likelihood lost by holding `name` at `value`; and where that is.
+
+        In several `stages`, each search starts on the line through the two optima before it.
+        """
         weights, constant = direction(name)
         distance = to_coordinate(name, value) - constant - weights @ self.best.x
         path = self.covariance @ weights / (weights @ self.covariance @ weights)
-        held = self.search(self.best.x + distance * path, weights)
+        held, stride = self.best, distance * path / stages
+        for _ in range(stages):
+            before, held = held, self.search(held.x + stride, weights)
+            stride = held.x - before.x
         return np.sign(distance) * np.sqrt(max(2 * (self.best.value - held.value), 0)), held
 
     def estimate(self, name):

@@ -31,7 +31,7 @@ def test_the_slow_likelihood_depends_on_no_grid_and_has_its_own_slope():
 def assert_agrees(report):
     assert len(report.ends) >= 2
     assert report.misses() == {}
-    assert report.unsettled == []
+    assert report.unchecked == []
 
 
 def test_a_fit_through_a_crisis_agrees_with_the_slow_one():
