@@ -243,6 +243,8 @@ def _move(name: str, old: Quantity, new: Quantity | None, statistical: bool) -> 
 def _same(old: str, new: str | None, mcse: float, key: str) -> bool:
     try:
         slack = SAME_SEED * (1 if key == "z" else mcse)
-        return math.isclose(float(old), float(new or ""), rel_tol=1e-9, abs_tol=slack)
+        # A gain is from residuals a thousand times smaller than the errors, so it rounds worse.
+        digits = SAME_SEED if key == "gain" else 1e-9
+        return math.isclose(float(old), float(new or ""), rel_tol=digits, abs_tol=slack)
     except ValueError:
         return old == new
