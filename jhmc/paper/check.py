@@ -140,12 +140,12 @@ def save_reference(
     with TemporaryDirectory() as temporary:
         fresh = Path(temporary)
         _write(fresh, progress, figures=True, **options)
-        # Its control variates would take three times the room of all else, so they are left out.
-        simulate(shipped()[TABLE_1], fresh / TABLE_1, **options)
+        # Table 1's control variates would more than double the size, so its run is saved without.
+        simulate(shipped()[TABLE_1], fresh / "plain", **options)
         for picture in fresh.glob("*.png"):
             _shrink(picture)
         for name in EXPERIMENTS:
-            _replace_run(fresh / name, saved / name)
+            _replace_run(fresh / ("plain" if name == TABLE_1 else name), saved / name)
         for file in sorted(fresh.glob("[!.]*.*")):
             copy_file(file, saved / file.name, overwrite)
     return saved
@@ -164,9 +164,7 @@ def _replace_run(fresh: Path, folder: Path) -> None:
     remove_written(folder)
     for chunk in chunk_files(folder):
         chunk.file.unlink()
-    jobs = Run(fresh).manifest.about
-    chunks = (chunk.file for chunk in chunk_files(fresh) if chunk.file.parent.name in jobs)
-    for file in (fresh / FILE, *chunks):
+    for file in (fresh / FILE, *(chunk.file for chunk in chunk_files(fresh))):
         with atomically(folder / file.relative_to(fresh)) as temporary:
             shutil.copyfile(file, temporary)
 

@@ -65,7 +65,7 @@ def test_check_fails_when_one_saved_number_changes(jhmc_cli):
     Path("plain").mkdir()
     assert jhmc_cli("check", "saved", "--update")[0] == 0
     assert jhmc.check("saved").passed
-    assert sum(path.stat().st_size for path in Path("saved").rglob("*.*")) < 2e6
+    assert len(list(Path("saved/subcritical/chunks").iterdir())) == 2  # and so no controls
     assert Path("saved").stat().st_mode == Path("plain").stat().st_mode
     summary = Path("saved/summary.csv")
     lines = summary.read_text().splitlines(keepends=True)
