@@ -305,8 +305,8 @@ def variance_jumps(a: Analysis, d: Diagnostics) -> str | None:
         return None
     return (
         "The variance does not follow the crashes: after a large return, the next weeks' are "
-        f"larger than the model expects (z = {z:.1f}). The data ask for jumps in the variance, which "
-        "--jumps both fits. Without them σ is too high, and the risk after a crash too low."
+        f"larger than the model expects (z = {z:.1f}). The data ask for jumps in the variance, "
+        "which --jumps both fits. Without them σ is too high, and the risk after a crash too low."
     )
 
 

@@ -22,18 +22,26 @@ def hidden_states(
     returns, discrete = data.periods.returns, smoothed.discrete
     x, known = discrete.x[0], ~np.isnan(returns)
     mean, variance = model.returns.law(p.columns(), discrete.move, discrete.jumps)
-    log_density, residual = predictive.filtered_scores(
-        returns,
-        0.3 * math.sqrt(p.theta * data.periods.h),
-        smoothed.filtered[:-1],
-        *(each.reshape(-1, len(x)) for each in (np.exp(discrete.log_weight), mean, variance)),
-    )
-    if model.returns_only:
-        log_density = smoothed.log_densities
+    terms = (np.exp(discrete.log_weight), mean, variance)
+    law = _fewer_terms(*(each.reshape(each.shape[1], -1, len(x)) for each in terms))
+    unit = 0.3 * math.sqrt(p.theta * data.periods.h)
+    ahead = predictive.Predictive(returns, unit, smoothed.filtered[:-1], law)
+    log_density = smoothed.log_densities if model.returns_only else ahead.log_densities()
+    residual = ahead.normal_scores()
     by_step = np.full((3, len(known) + 1), np.nan)
     by_step[:, 1:] = np.where(known, [chance, log_density, residual], np.nan)
     by_row = (smoothed.filtered @ x**2, *predictive.band(x, smoothed.filtered), smoothed.variance)
     return States(data.rows, *(each[data.ends] for each in (*by_row, *by_step)))
+
+
+def _fewer_terms(weight: Array, mean: Array, variance: Array) -> list[Array]:
+    """From terms by jumps, diagonal and node. A jump drowns the differences between diagonals."""
+    total = weight[1:].sum(axis=1)
+    centre = (weight * mean)[1:].sum(axis=1) / total
+    spread = (weight * (variance + mean * mean))[1:].sum(axis=1) / total - centre * centre
+    return [
+        np.vstack(pair) for pair in ((weight[0], total), (mean[0], centre), (variance[0], spread))
+    ]
 
 
 def observed_states(

@@ -74,7 +74,7 @@ class Profile:
                 inside = distance
             if not inside < guess < outside:
                 guess = (inside + min(outside, 4 * distance)) / 2
-            distance = min(guess, 2.5 * inside) if inside else guess
+            distance = min(guess, 2.5 * inside, inside + 3 * FAR) if inside else guess
         return side * outside
 
     def _guess(self, visited: list[OnProfile], side: float, distance: float) -> Array:

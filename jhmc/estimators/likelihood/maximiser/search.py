@@ -14,7 +14,7 @@ from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, Space,
 from jhmc.model.statistics import Array
 
 LONGEST_STEP = 1.0  # in any coordinate
-# Differences magnify rounding. On a lattice, searches that differ only by rounding visit the same points.
+# Differences magnify rounding. On a lattice, searches that differ only by that keep together.
 LATTICE = 2.0**-22
 PROBE = 0.04  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest

@@ -74,6 +74,11 @@ def moved(grid: Grid, scales: Scales) -> Grid:
     return grid if _covers(grid, scales) and not wasteful else new
 
 
+def left_behind(grid: Grid, scales: Scales) -> bool:
+    """Whether a narrow law has moved so far from the grid that a step would be mostly drift."""
+    return _longest_step(scales, grid.extent) > 3 * grid.extent.reach * scales.step_sd
+
+
 def surveyed(grid: Grid, x: Array, expected: Expected) -> tuple[Grid, bool]:
     """With the extent that the `expected` visits need, and whether they press on an edge."""
     visits = expected.features[0].sum(axis=0)  # by diagonal and node

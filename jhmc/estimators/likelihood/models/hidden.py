@@ -121,6 +121,8 @@ class HiddenModel(Model):
         resolution = resolution or self._search
         point = Parameters({name: float(column[0, 0]) for name, column in p.items()})
         scales, rows = self._scales(point, resolution), len(p.theta)
+        if grid and grids.left_behind(grid, scales):
+            grid = None
         # Only the backward pass shows where the variance went, and so whether the grid will do.
         survey = grid is None or rows > 1
         grid = (
