@@ -21,6 +21,7 @@ myst_heading_anchors = 4
 default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings say in words what each parameter takes
+autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 
 html_theme = "furo"

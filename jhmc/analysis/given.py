@@ -51,13 +51,8 @@ def _parse(text: object) -> Condition:
     )
 
 
-def meeting(sample: Sample, given: Given) -> Mask:
-    """Whether each path meets every condition."""
-    return judge(sample, parse_given(given))[0]
-
-
 def judge(sample: Sample, conditions: Iterable[Condition]) -> tuple[Mask, Mask]:
-    """Whether each path meets them, and whether it may: a path that failed may not show it."""
+    """Whether each path meets the conditions, and whether it may: a failed one may not show it."""
     meets, may_meet = np.ones((2, sample.done), bool)
     for name, comparison, threshold in conditions:
         values = _values(sample, name)

@@ -13,7 +13,7 @@ from jhmc.model.fields import KeyProblem
 
 
 @dataclass(frozen=True)
-class Origin:
+class ConfigSource:
     """Where each key of a config came from."""
 
     source: str

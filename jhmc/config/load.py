@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from jhmc.config.faults import Origin, first_problem
+from jhmc.config.faults import ConfigSource, first_problem
 from jhmc.config.functions import Functions
 from jhmc.config.job import Job
 from jhmc.config.keys import Raw, overridden, read_sweep, split, with_value
@@ -42,11 +42,11 @@ def load_study(
     """
     functions = Functions()
     if isinstance(config, Mapping):
-        name, raw, origin = "study", _plain(config, functions), Origin("config", {})
+        name, raw, origin = "study", _plain(config, functions), ConfigSource("config", {})
     else:
         path = find_config(Path(config))
         raw, lines = read_file(path)
-        name, origin = path.stem, Origin(str(path), lines)
+        name, origin = path.stem, ConfigSource(str(path), lines)
     if not isinstance(raw, dict):
         expected = "expected the keys model, horizons and paths; see `jhmc init`"
         raise InputError(f"{origin.source}: {expected}")
@@ -113,7 +113,7 @@ def _in_method(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _located(origin: Origin, swept: dict[str, Any]) -> Iterator[None]:
+def _located(origin: ConfigSource, swept: dict[str, Any]) -> Iterator[None]:
     try:
         yield
     except (KeyProblem, ValidationError) as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jhmc.config.job import Job
 from jhmc.runner.outcomes import Outcomes
-from jhmc.sampling.controls import Controls
+from jhmc.sampling.controls import ControlCollector
 from jhmc.sampling.grid import Tick
 from jhmc.sampling.recording import record
 from jhmc.sampling.samplers import Sampler
@@ -39,11 +39,11 @@ class Draw:
         chunks += [own.chunk(key, each) for key, own in outcomes.items()]
         return Drawn(chunks, seconds, self.guess)
 
-    def _draw(self, tick: Tick) -> tuple[dict[str, Outcomes], dict[str, Controls]]:
+    def _draw(self, tick: Tick) -> tuple[dict[str, Outcomes], dict[str, ControlCollector]]:
         sampler, outcomes, controls = self.sampler.usable(), {}, {}
         for key, job in self.jobs.items():
             if job.holds_controls:
-                controls[key] = Controls(sampler, job.observer, self.paths)
+                controls[key] = ControlCollector(sampler, job.observer, self.paths)
             else:
                 outcomes[key] = Outcomes(job, self.paths)
         observers = [own.job.observer for own in outcomes.values()]
@@ -65,7 +65,7 @@ def _reuse_freed_memory() -> None:
     np.empty(31_000_000, np.uint8)
 
 
-def _controls_chunk(key: str, controls: Controls, seconds: float) -> Chunk:
+def _controls_chunk(key: str, controls: ControlCollector, seconds: float) -> Chunk:
     rows = zip(*controls.columns.values(), strict=True)
     horizons = [dict(zip(controls.columns, row, strict=True)) for row in rows]
     return Chunk.of(

@@ -18,7 +18,7 @@ from jhmc.errors import InputError, advice, unknown
 from jhmc.runner import plan
 from jhmc.runner.disk import check_disk
 from jhmc.runner.plan import Work
-from jhmc.runner.targets import Targets
+from jhmc.runner.targets import TargetSearch
 from jhmc.store.chunks import ChunkFile, Stored, chunk_files, find_stored
 from jhmc.store.environment import fingerprint
 from jhmc.store.folder import stored_manifest
@@ -35,7 +35,7 @@ class Prepared:
     jobs: dict[str, Job]
     stored: dict[str, Stored]  # what stays, by job. New chunks join it as they are written.
     outgoing: list[ChunkFile]  # what `overwrite` or `redo` replaces
-    targets: Targets
+    targets: TargetSearch
     works: list[Work]  # all that is missing; under a target, its next batch
 
     @property
@@ -104,7 +104,7 @@ def prepare(study: Study, folder: Path, overwrite: bool, redo: Collection[str] |
     stored = {
         key: find_stored(folder.absolute(), key) if key in kept else Stored([], []) for key in jobs
     }
-    targets = Targets(Run.being_written(folder, manifest, stored), stored)
+    targets = TargetSearch(Run.being_written(folder, manifest, stored), stored)
     targets.advance()
     prepared = Prepared(manifest, previous, jobs, stored, outgoing, targets, [])
     works = prepared.missing()

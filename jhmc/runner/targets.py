@@ -50,7 +50,7 @@ class Search:
         return min(size, self.most)
 
 
-class Targets:
+class TargetSearch:
     """The searches of a run. They keep their sizes in its cells, and so in its manifest."""
 
     def __init__(self, run: Run, stored: Mapping[str, Stored]) -> None:

@@ -20,7 +20,7 @@ def control_names(sampler: Sampler, observer: Observer) -> list[str]:
     return [*names, *martingales.PRODUCTS]
 
 
-class Controls:
+class ControlCollector:
     """Collects the control variates of `paths`, as `recording.record` draws them.
 
     They depend on whether the observer sees prices, and on its `every`, and on nothing else of it.

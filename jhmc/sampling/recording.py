@@ -8,7 +8,7 @@ import numpy as np
 
 from jhmc.model.statistics import Array
 from jhmc.sampling import integrals
-from jhmc.sampling.controls import Controls
+from jhmc.sampling.controls import ControlCollector
 from jhmc.sampling.grid import Tick
 from jhmc.sampling.martingales import Columns
 from jhmc.sampling.observers import KeptPath, Observer, grid_of
@@ -26,7 +26,7 @@ def record(
     paths: range,
     observers: Sequence[Observer],
     tick: Tick,
-    controls: Sequence[Controls] = (),
+    controls: Sequence[ControlCollector] = (),
 ) -> Iterator[Recorded]:
     """Pieces that cover `paths`, in order. They may reach beyond it, to whole blocks.
 
@@ -40,7 +40,11 @@ def record(
 
 
 def _statistics(
-    sampler: Sampler, paths: range, observer: Observer, tick: Tick, controls: Sequence[Controls]
+    sampler: Sampler,
+    paths: range,
+    observer: Observer,
+    tick: Tick,
+    controls: Sequence[ControlCollector],
 ) -> Iterator[Recorded]:
     for blocks, _ in batches(paths, sampler.block, max(sampler.block, _TOGETHER)):
         covered = paths_of(blocks, sampler.block)
@@ -77,7 +81,7 @@ def _series(
     paths: range,
     observers: Sequence[Observer],
     tick: Tick,
-    controls: Sequence[Controls],
+    controls: Sequence[ControlCollector],
 ) -> Iterator[Recorded]:
     grid, controlled = grid_of(sampler), [collector.observer for collector in controls]
     every = grid.dt * math.gcd(*(grid.steps(o.spacing) for o in (*observers, *controlled)))

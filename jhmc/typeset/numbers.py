@@ -15,7 +15,7 @@ _LARGEST = 1e6
 _SMALL = 1e-3  # a column of numbers below this takes a power of ten in its heading
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
-Scale = Sequence[tuple[float, float]]  # values of one kind and size, each with its error
+Estimates = Sequence[tuple[float, float]]  # values of one kind and size, each with its error
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Entry:
     padding: str = ""  # the decimals that it lacks beside others of its column, as in "000"
 
 
-def places_for(groups: Sequence[Scale]) -> int:
+def places_for(groups: Sequence[Estimates]) -> int:
     """The decimals for a column of values and their errors, in groups that have a scale each.
 
     A typical error shows two digits, or one from 0.0034 on. The smallest shows one, unless it is
@@ -43,7 +43,7 @@ def places_for(groups: Sequence[Scale]) -> int:
     return min(max(places, 0), _MOST_PLACES)
 
 
-def places_by_group(groups: Sequence[Scale]) -> list[int]:
+def places_by_group(groups: Sequence[Estimates]) -> list[int]:
     """The decimals for each group of a column. Groups share them if they need about as many."""
     needed = [places_for([group]) for group in groups]
     places = list(needed)
@@ -58,7 +58,7 @@ def places_by_group(groups: Sequence[Scale]) -> list[int]:
     return places
 
 
-def common_power(numbers: Scale) -> int:
+def common_power(numbers: Estimates) -> int:
     """The power of ten to take out of numbers that are all tiny, and otherwise 0."""
     sizes = [size for pair in numbers for size in map(abs, pair) if size < math.inf]
     largest = max(sizes, default=0)

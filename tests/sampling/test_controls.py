@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import jhmc
 from jhmc.model.jumps import CompoundPoisson, Exponential, Kou, Normal, Scipy, TemperedStable
 from jhmc.sampling import walk
-from jhmc.sampling.controls import Controls, control_names
+from jhmc.sampling.controls import ControlCollector, control_names
 from jhmc.sampling.grid import Grid
 from jhmc.sampling.loops.martingale_terms import Weights
 from jhmc.sampling.observers import Brownian, Data, PriceOnly, Prices
@@ -40,7 +40,9 @@ def on_grid(model, scheme="chi2", jumps=None, engine="numpy", horizons=HORIZONS,
 @np.errstate(all="ignore")
 def draw(sampler, observer, paths, observers=()):
     """The controls, and the views of each of `observers`."""
-    controls = Controls(sampler, observer, paths if isinstance(paths, range) else range(paths))
+    controls = ControlCollector(
+        sampler, observer, paths if isinstance(paths, range) else range(paths)
+    )
     pieces = record(sampler.ready(), controls.paths, observers, lambda: None, [controls])
     views = [list(o.views(sampler, *piece)) for piece in pieces for o in observers]
     return controls.columns, views
