@@ -1,11 +1,11 @@
 """One fit from daily prices, held to the slow likelihood and its profile."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchmarks.slow.profile import NAMES, SlowFit, to_coordinate, to_point
+from benchmarks.slow.profile import NAMES, SlowFit, to_coordinate, to_parameters, to_point
 from benchmarks.slow.series import DAY
 from jhmc.estimators.likelihood.fit import fit, penalty
 from jhmc.estimators.likelihood.records import Observations
@@ -41,6 +41,8 @@ def slow_fit(obs, result, fineness=1.0):
     """On a grid that reaches far above any likely variance."""
     returns = np.diff(obs.log_price)
     sizes = np.lib.stride_tricks.sliding_window_view(np.abs(returns), 9)
+    left_out = np.isnan(result.states.log_density[1:])  # as stale prices may be
+    obs, returns = replace(obs, skipped=left_out), np.where(left_out, np.nan, returns)
     top = 2.5 * np.median(sizes, axis=1).max() / np.sqrt(DAY)
     while True:
         slow = SlowFit(returns, DAY, top, penalty(obs, "price"), result.parameters, fineness)
@@ -57,9 +59,6 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
     if report.no_fit:
         report.findings = list(result.findings)
         return report
-    if "stale_stretch" in result.finding_keys:
-        report.unchecked.append("the whole series, of which the fit leaves a stale stretch out")
-        return report
     slow = slow_fit(obs, result, fineness)
     at_fit = slow.start_value + slow.penalty(result.parameters)
     report.log_likelihood_error = result.log_likelihood - at_fit
@@ -74,8 +73,10 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
                 is_open = np.isinf(to_coordinate(name, end))
             end = _far_end(name, value, side) if is_open else end
             root, held = slow.signed_root(name, end)
-            if side * (root - aim) > ALLOWED:  # a search that stops short gives too large a root
-                again = slow.signed_root(name, end, stages=5)
+            # A search that stops short, or in a lower mode, gives too large a root.
+            other_ways = _other_ways(obs, slow, name, end)
+            while side * (root - aim) > ALLOWED and (way := next(other_ways, None)):
+                again = slow.signed_root(name, end, **way)
                 root, held = min((root, held), again, key=lambda each: abs(each[0]))
             too_wide = side * (root - aim)
             if too_wide > ALLOWED and not held.converged:
@@ -83,10 +84,27 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
             else:
                 report.ends[key] = max(too_wide, 0.0) if is_open else too_wide
     if from_afar:
-        searches = (slow.search(to_point(result.parameters) + far) for far in FAR_STARTS.values())
-        report.far_gain = max(each.value for each in searches) - slow.best.value
+        starts = [_crashes_alone(slow), *(slow.best.x + far for far in FAR_STARTS.values())]
+        report.far_gain = max(slow.search(start).value for start in starts) - slow.best.value
     report.seconds = time.process_time() - began
     return report
+
+
+def _other_ways(obs, slow, name, end):
+    yield {"start": _crashes_alone(slow)}
+    # The fit only suggests where to look. The slow likelihood still gives the value there.
+    if name in NAMES and (held := fit(obs, fix={name: end}, intervals=False).parameters):
+        yield {"start": to_point(held)}
+    yield {"stages": 5}
+
+
+def _crashes_alone(slow):
+    """The maximum, but with jumps like the few largest returns."""
+    returns = slow.returns[~np.isnan(slow.returns)]
+    largest = returns[np.abs(returns) > np.abs(returns).max() / 2]
+    jumps = {"intensity": len(largest) / (len(returns) * DAY), "jump_mean": largest.mean()}
+    jumps["jump_sd"] = max(largest.std(), 3 * returns.std())
+    return to_point(to_parameters(slow.best.x) | jumps)
 
 
 def _far_end(name, value, side):

@@ -85,7 +85,10 @@ def variance_moves(p, grid, h, moves):
 
 
 def step_terms(p, h, variance_move):
-    """log p(move, r) = c0 + c1·r + c2·r², without a jump and with some: shape (2, 3, moves)."""
+    """log p(move, r) = c0 + c1·r + c2·r², with the shape (3, 3, moves).
+
+    The three terms are for no jump, for some, and for a step whose return is left out.
+    """
     log_probability, area, area_variance, change = variance_move
     lever = p["rho"] / p["sigma"]
     mean = p["mu"] * h - area / 2 + lever * (change + p["kappa"] * (area - p["theta"] * h))
@@ -103,7 +106,7 @@ def step_terms(p, h, variance_move):
     ]:
         constant = log_probability + log_weight - np.log(2 * np.pi * v) / 2 - m * m / (2 * v)
         terms.append([constant, m / v, -1 / (2 * v)])
-    return np.array(terms)
+    return np.array([*terms, [log_probability, 0 * mean, 0 * mean]])
 
 
 @numba.njit(fastmath=True, cache=True)
@@ -119,7 +122,7 @@ def _densities(c0, c1, c2, r, out):
 
 
 @numba.njit(fastmath=True, cache=True)
-def _kernel(terms, r, first, weights, least, kernel):
+def _kernel(terms, r, used, first, weights, least, kernel):
     """Fill `kernel` for the moves from nodes whose weight is over `least`, and give their range."""
     low, high = 0, len(weights)
     while low < high - 1 and not weights[low] > least:
@@ -127,18 +130,19 @@ def _kernel(terms, r, first, weights, least, kernel):
     while low < high - 1 and not weights[high - 1] > least:
         high -= 1
     a, b = first[low], first[high]
-    for n in range(2):
-        _densities(terms[n, 0, a:b], terms[n, 1, a:b], terms[n, 2, a:b], r, kernel[n, a:b])
+    kernel[1, a:b] = 0
+    for row, n in enumerate(range(2) if used else range(2, 3)):
+        _densities(terms[n, 0, a:b], terms[n, 1, a:b], terms[n, 2, a:b], r, kernel[row, a:b])
     return low, high
 
 
 @numba.njit(fastmath=True, cache=True)
-def _forward(returns, start, terms, first, target):
+def _forward(returns, used, start, terms, first, target):
     filtered, density = np.zeros((len(returns) + 1, len(start))), np.empty(len(returns))
     filtered[0] = start
     kernel = np.empty((2, len(target)))
     for t, r in enumerate(returns):
-        low, high = _kernel(terms, r, first, filtered[t], NEGLIGIBLE, kernel)
+        low, high = _kernel(terms, r, used[t], first, filtered[t], NEGLIGIBLE, kernel)
         for i in range(low, high):
             calm, jumped = kernel[0, first[i] : first[i + 1]], kernel[1, first[i] : first[i + 1]]
             reached, weight = filtered[t + 1, target[first[i]] :], filtered[t, i]
@@ -150,7 +154,7 @@ def _forward(returns, start, terms, first, target):
 
 
 @numba.njit(fastmath=True, cache=True)
-def _backward(returns, filtered, density, terms, first, target):
+def _backward(returns, used, filtered, density, terms, first, target):
     """The expected sums of 1, r and r² for each term, and the first node's law, given all rows."""
     sums, kernel = np.zeros_like(terms), np.empty((2, len(target)))
     later, shares = np.ones(filtered.shape[1]), np.empty(len(target))
@@ -159,7 +163,7 @@ def _backward(returns, filtered, density, terms, first, target):
         # The moves that matter are those into nodes that are likely, given all rows.
         likely = np.flatnonzero(filtered[t + 1] * later > 1e-11)
         into = (target[first[:-1]] <= likely[-1]) & (target[first[1:] - 1] >= likely[0])
-        low, high = _kernel(terms, r, first, filtered[t] * into, NEGLIGIBLE, kernel)
+        low, high = _kernel(terms, r, used[t], first, filtered[t] * into, NEGLIGIBLE, kernel)
         earlier = np.zeros_like(later)
         for i in range(low, high):
             moves = slice(first[i], first[i + 1])
@@ -170,9 +174,9 @@ def _backward(returns, filtered, density, terms, first, target):
                 share[k] = weight * reached[k]
             earlier[i] = total / density[t]
         moves = slice(first[low], first[high])
-        for n in range(2):
+        for row, n in enumerate(range(2) if used[t] else range(2, 3)):
             ones, firsts, squares = sums[n, 0, moves], sums[n, 1, moves], sums[n, 2, moves]
-            term, share = kernel[n, moves], shares[moves]
+            term, share = kernel[row, moves], shares[moves]
             for k in range(len(term)):
                 ones[k] += term[k] * share[k]
                 firsts[k] += term[k] * share[k] * r
@@ -188,14 +192,18 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(returns, h, grid, p, nearby=()):
-    """The log likelihood at p, and by Fisher's identity its changes at `nearby` parameters."""
+    """The log likelihood at p, and by Fisher's identity its changes at `nearby` parameters.
+
+    A return that is NaN is left out, and its time passes.
+    """
+    returns, used = np.nan_to_num(returns), ~np.isnan(returns)
     move = variance_moves(p, grid, h, slice(None))
     terms, start = step_terms(p, h, move), start_law(p, grid)
-    filtered, density = _forward(returns, start, terms, grid.first, grid.target)
+    filtered, density = _forward(returns, used, start, terms, grid.first, grid.target)
     log_likelihood = float(np.log(density).sum())
     if not (len(nearby) and np.isfinite(log_likelihood)):
         return Evaluation(log_likelihood, np.full(len(nearby), np.nan), np.nan)
-    sums, first_node = _backward(returns, filtered, density, terms, grid.first, grid.target)
+    sums, first_node = _backward(returns, used, filtered, density, terms, grid.first, grid.target)
     visits = sums[:, 0].sum(axis=0)
     made = np.flatnonzero(visits > 1e-7)
     sums, terms, move = sums[..., made], terms[..., made], [each[made] for each in move]

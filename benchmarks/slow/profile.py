@@ -99,15 +99,17 @@ class SlowFit:
         converged = np.abs(end.jac).max() < 3 * FLAT and end.fun < 1e8
         return Optimum(start + axes @ end.x, self.start_value - end.fun, converged)
 
-    def signed_root(self, name, value, stages=1):
+    def signed_root(self, name, value, stages=1, start=None):
         """Of twice the log likelihood lost by holding `name` at `value`; and where that is.
 
         In several `stages`, each search starts on the line through the two optima before it.
+        A `start` takes the place of the maximum as the point to set out from.
         """
         weights, constant = direction(name)
         distance = to_coordinate(name, value) - constant - weights @ self.best.x
         path = self.covariance @ weights / (weights @ self.covariance @ weights)
-        held, stride = self.best, distance * path / stages
+        held = self.best if start is None else self.best._replace(x=start)
+        stride = (distance - weights @ (held.x - self.best.x)) * path / stages
         for _ in range(stages):
             before, held = held, self.search(held.x + stride, weights)
             stride = held.x - before.x

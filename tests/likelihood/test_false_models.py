@@ -20,6 +20,7 @@ POINT |= {"intensity": 2.0, "jump_mean": -0.03, "jump_sd": 0.05}
 
 def test_the_slow_likelihood_depends_on_no_grid_and_has_its_own_slope():
     returns = np.diff(series.draw("crisis_at_start", 0))[:400]
+    returns[100:120] = np.nan
     grid, finer = (make_grid(top, DAY, (0.7, 0.7), 0.6, 3, x) for top, x in [(3, 1.1), (4, 2)])
     nearby = [POINT | {name: value * (1 + 1e-6)} for name, value in POINT.items()]
     value, changes, _ = evaluate(returns, DAY, grid, POINT, nearby)
