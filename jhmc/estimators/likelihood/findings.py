@@ -23,19 +23,19 @@ Diagnostics = dict[str, float]
 Words = Callable[[Analysis, Diagnostics], str | None]
 
 
-class Check(NamedTuple):
+class CheckOfFit(NamedTuple):
     key: str
     diagnostic: str  # that it needs, if any
     subject: str  # what it looks for, as a noun phrase; empty if it is no check of fit
     words: Words
 
 
-CHECKS: list[Check] = []  # in the order in which they are reported
+CHECKS: list[CheckOfFit] = []  # in the order in which they are reported
 
 
 def _check(diagnostic: str = "", subject: str = "") -> Callable[[Words], Words]:
     def register(words: Words) -> Words:
-        CHECKS.append(Check(words.__name__, diagnostic, subject, words))
+        CHECKS.append(CheckOfFit(words.__name__, diagnostic, subject, words))
         return words
 
     return register
@@ -193,9 +193,9 @@ def correlated_variance(a: Analysis, d: Diagnostics) -> str | None:
     )
 
 
-@_check("kappa_difference_z", "a risk premium")
+@_check("scale", "a risk premium")
 def risk_premium(a: Analysis, d: Diagnostics) -> str | None:
-    if not (abs(z := d["kappa_difference_z"]) > ONE_IN_100 and a.fitted_steps >= 100):
+    if not (abs(z := d.get("risk_premium_z", 0)) > ONE_IN_100 and a.fitted_steps >= 100):
         return None
     return (
         f"The price's drift depends on the variance, as with a risk premium (z = {z:.1f}; chance "

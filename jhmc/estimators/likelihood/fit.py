@@ -15,7 +15,7 @@ from jhmc.estimators.likelihood.calendar.periods import row_by_row
 from jhmc.estimators.likelihood.calendar.stale import repeated_steps, stale_steps
 from jhmc.estimators.likelihood.calendar.steps import Steps, mean_return
 from jhmc.estimators.likelihood.findings import findings
-from jhmc.estimators.likelihood.inference.analysis import Analysis, Request
+from jhmc.estimators.likelihood.inference.analysis import Analysis, FitSettings
 from jhmc.estimators.likelihood.inference.hidden import analyse_hidden, passes
 from jhmc.estimators.likelihood.inference.observed import analyse_observed
 from jhmc.estimators.likelihood.inference.outputs import Output, Profiled
@@ -66,18 +66,18 @@ def fit(
     options.check_data(fixed, jumps, obs.dt, obs.variance is not None, obs.realised is not None)
     if compiled is None:
         compiled = obs.variance is None and compiling.available()
-    request = Request(fixed | options.ABSENT[jumps], compiled, states, _ticker(progress))
+    settings = FitSettings(fixed | options.ABSENT[jumps], compiled, states, _ticker(progress))
     # Once it has freed a block this large, glibc keeps smaller ones. Otherwise each evaluation
     # gets its arrays from the system anew, which takes a third of the time.
     np.empty(30 * 2**20, np.uint8)
     # Degenerate data end in NaN or inf, which the rules turn into reasons.
     with np.errstate(all="ignore"):
-        analysis = _analyse(_start(obs, fixed, jumps), request)
+        analysis = _analyse(_start(obs, fixed, jumps), settings)
         if rules.takes_moves_for_jumps(analysis):
             repeats = repeated_steps(obs)
             skipped = repeats if obs.skipped is None else repeats | obs.skipped
             if np.count_nonzero(~skipped[analysis.steps.numbers]) >= MIN_STEPS:
-                analysis = _analyse(_start(replace(obs, skipped=skipped), fixed, jumps), request)
+                analysis = _analyse(_start(replace(obs, skipped=skipped), fixed, jumps), settings)
                 analysis.notes["repeated_prices"] = repeats
         result = _report(analysis, fixed, intervals)
     if progress:
@@ -126,11 +126,11 @@ def _start(obs: Observations, fixed: dict[str, float], jumps: JumpModel) -> Anal
     return analysis
 
 
-def _analyse(analysis: Analysis, request: Request) -> Analysis:
+def _analyse(analysis: Analysis, settings: FitSettings) -> Analysis:
     if analysis.obs.variance is None:
-        analyse_hidden(analysis, request)
+        analyse_hidden(analysis, settings)
     else:
-        analyse_observed(analysis, request, analysis.obs.variance)
+        analyse_observed(analysis, settings, analysis.obs.variance)
     return analysis
 
 

@@ -19,7 +19,7 @@ _PARTS = (
     channels.ReturnsAndNights,
     NormalJumps,
     VarianceJumps,
-    channels.ReadingFromFile,
+    channels.RealisedFromFile,
     ScaledReturns,
 )
 DECLARED = {c.name: c for part in _PARTS for c in part.declared}

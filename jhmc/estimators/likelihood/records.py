@@ -55,72 +55,116 @@ class Observations:
 
 
 class VarianceLaw(NamedTuple):
-    """A discrete law of the variance. One that was observed has a single node."""
+    """A discrete law of the variance. One that was observed has a single node.
+
+    Attributes:
+        nodes: The values that the variance may take.
+        weights: Their probabilities, which add up to 1.
+    """
 
     nodes: Array
-    weights: Array  # they add up to 1
+    weights: Array
 
 
 @dataclass(frozen=True)
 class States:
-    """The variance through time, at the fitted parameters. Entry k belongs to row `rows[k]`.
+    """The variance through time, at the fitted parameters.
 
     Every row has an entry, unless intraday rows were merged into longer steps: then only the rows
     at their ends do. The last three arrays describe the return since the entry before, and are NaN
     where none is used. A variance that was observed is its own band and its own smoothed value.
+
+    Attributes:
+        rows: The row to which each entry belongs.
+        variance: The variance's mean, given the rows so far.
+        variance_low: The lower end of its 95% band, given the same rows.
+        variance_high: The upper end of that band.
+        smoothed_variance: The variance's mean, given all rows.
+        jump_probability: The probability that the step held a jump, given all rows.
+        log_density: The log density of the log return, given the rows before it.
+        residual: The normal quantile of the return's place in that law. In the model these are
+            independent and standard normal.
     """
 
     rows: Index
-    variance: Array  # its mean, given the rows so far
-    variance_low: Array  # the 95% band, given the same
+    variance: Array
+    variance_low: Array
     variance_high: Array
-    smoothed_variance: Array  # its mean, given all rows
-    jump_probability: Array  # given all rows
-    log_density: Array  # of the log return, given the rows before it
-    residual: Array  # the normal quantile of the return's place in that law: N(0, 1) in the model
+    smoothed_variance: Array
+    jump_probability: Array
+    log_density: Array
+    residual: Array
 
 
 class NoJumps(NamedTuple):
-    """The best fit of the model without jumps."""
+    """A likelihood-ratio test of the fitted model against one that lacks some jumps.
+
+    Attributes:
+        log_likelihood: That of the best fit without those jumps.
+        statistic: Twice the log likelihood that they add.
+        rejected: Whether the data show them. If not, their parameters are withheld.
+    """
 
     log_likelihood: float
-    statistic: float  # twice the log likelihood that the jumps add
-    rejected: bool  # whether the data show jumps; if not, their mean and sd are withheld
+    statistic: float
+    rejected: bool
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model. `states` and `expected_volatility` are empty if they were not asked for."""
+    """A fitted model, with what the data show of it and where it does not fit them.
 
-    # theta, kappa, mu, sigma, rho, feller_ratio and JUMP_PARAMETERS, then the others. A value and
-    # its se are finite. An end that the data leave open is the parameter's limit: 0, ±1 or ±inf.
+    Attributes:
+        estimates: By name, with the model's parameters first. An end that the data leave open is
+            the parameter's limit: 0, ±1 or ±inf. A held parameter has only a value, and with
+            `intervals=False` no parameter has ends.
+        withheld: Why the data cannot identify each name that `estimates` lacks.
+        jump_steps: The steps that more likely than not hold a jump. Step i runs from row i to
+            row i + 1.
+        jump_sizes: The expected jump of the log price on each of them.
+        variance_jump_steps: The steps on which the variance jumped.
+        residuals: The standardised moves of the "price", and of the "variance" if it was observed.
+            Each step has one, which is NaN where the step is not used or holds a jump.
+        diagnostics: The figures behind the findings, by name.
+        findings: The ways in which the model does not fit, in plain words.
+        log_likelihood: At the estimates, with no penalty. None if the search failed.
+        no_jumps: The test against the model without jumps. None if their intensity was not fitted.
+        states: The variance through time. None if the search failed, or in a study.
+        expected_volatility: The root of the price's expected variance a year, with its jumps, over
+            the "day", "month" and "year" after the last row.
+        jumps: What jumps in the model: "none", "price" or "both".
+        parameters: The whole model, with withheld and held values too, as `fix` takes it. Without
+            jumps `intensity` is 0. It is empty if the search failed.
+        held: The names in `estimates` that were held.
+        last_variance: The law of the variance at the last row, given all rows.
+        no_variance_jumps: With jumps="both", the test against jumps in the price alone.
+        checked: What the findings looked for, each as a noun phrase.
+        finding_keys: A lasting name for each of `findings`, for programs to test.
+        roots: For each profile interval, the signed roots of the likelihood ratio at its ends.
+    """
+
     estimates: dict[str, Estimate]
-    withheld: dict[str, str]  # why the data cannot identify a name that `estimates` lacks
-    jump_steps: Index  # more likely than not to hold a jump; step i runs from row i to row i + 1
-    jump_sizes: Array  # of the log price
+    withheld: dict[str, str]
+    jump_steps: Index
+    jump_sizes: Array
     variance_jump_steps: Index
-    # "price" and perhaps "variance": standardised, one for each step, NaN where it is not used.
     residuals: dict[str, Array]
     diagnostics: dict[str, float] = field(default_factory=dict)
-    findings: list[str] = field(default_factory=list)  # misfits, in plain words
-    log_likelihood: float | None = None  # None if the search for its maximum failed
+    findings: list[str] = field(default_factory=list)
+    log_likelihood: float | None = None
     no_jumps: NoJumps | None = None
     states: States | None = None
-    # By HORIZONS, from the last row: the root of a year's expected variance, jumps included.
     expected_volatility: dict[str, float] = field(default_factory=dict)
     jumps: JumpModel = "price"
-    # The whole model, withheld and held values too: `fix` takes it. Empty if the search failed.
-    # Without jumps `intensity` is 0, and the jumps' other parameters are absent.
     parameters: dict[str, float] = field(default_factory=dict)
-    held: tuple[str, ...] = ()  # each is in `estimates` too, with a value and nothing else
-    last_variance: VarianceLaw | None = None  # at the last row, given all rows
-    no_variance_jumps: NoJumps | None = None  # with jumps="both": the fit with price jumps alone
-    checked: tuple[str, ...] = ()  # what the findings looked for, each as a noun phrase
-    finding_keys: tuple[str, ...] = ()  # a lasting name for each of `findings`
-    # For each profile interval, the signed roots of the likelihood ratio at which it ends.
+    held: tuple[str, ...] = ()
+    last_variance: VarianceLaw | None = None
+    no_variance_jumps: NoJumps | None = None
+    checked: tuple[str, ...] = ()
+    finding_keys: tuple[str, ...] = ()
     roots: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
-        """Of all estimates, given or withheld, with the model's parameters first."""
+        """The names of all estimates, given or withheld, with the model's parameters first."""
         return list(dict.fromkeys([*parameter_names(self.jumps), *self.estimates, *self.withheld]))

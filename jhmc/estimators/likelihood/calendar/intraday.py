@@ -8,14 +8,13 @@ import numpy as np
 from jhmc.errors import InputError
 from jhmc.estimators.likelihood.calendar.days import Calendar
 from jhmc.estimators.likelihood.calendar.periods import FilterInput, Periods, ratio_diagnostics
-from jhmc.estimators.likelihood.calendar.steps import Steps, past_mean, time_of_day
+from jhmc.estimators.likelihood.calendar.steps import NOISE_SHOWN, Steps, past_mean, time_of_day
 from jhmc.estimators.likelihood.records import MIN_STEPS, Index
 from jhmc.model.statistics import Array
 
-FEWEST_PERIODS = 60
+FEWEST_PERIODS = 60  # fewer days are cut into so many shorter periods
 FEWEST_RETURNS = 6  # for a realised variance; with fewer it is far from normal, and adds little
 MOST_BARS = 100  # in a day: closer rows add more microstructure than information
-NOISE_SHOWN = 3.0  # standard errors of the returns' autocorrelation
 
 
 class Bars(NamedTuple):

@@ -5,6 +5,7 @@ import numpy as np
 from jhmc.estimators.likelihood.records import Index, Mask, Observations
 from jhmc.model.statistics import Array
 
+NOISE_SHOWN = 3.0  # standard errors of the returns' autocorrelation that show microstructure
 PATTERN_SAMPLE = 100  # steps behind each point of the time-of-day pattern, for an error of 8%
 
 
@@ -40,10 +41,6 @@ def _around(values: Array, reach: int) -> Array:
     np.cumsum(values, out=total[reach + 1 : -reach])
     total[-reach:] = total[-reach - 1]
     return total[2 * reach + 1 :] - total[: len(values)]
-
-
-def local_mean(values: Array, reach: int) -> Array:
-    return _around(values, reach) / _around(np.ones(len(values)), reach)
 
 
 def neighbours_variance(returns: Array, weights: Array, reach: int) -> Array:

@@ -1,4 +1,4 @@
-"""From rows with a variance to the `Transitions` that the likelihood reads."""
+"""From rows with a variance to the `Transitions` that the model reads."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,11 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jhmc.estimators.likelihood.calendar import days as calendar
-from jhmc.estimators.likelihood.calendar.steps import Steps, time_of_day, variance_ratio
+from jhmc.estimators.likelihood.calendar.steps import (
+    NOISE_SHOWN,
+    Steps,
+    time_of_day,
+    variance_ratio,
+)
 from jhmc.estimators.likelihood.records import Index, Observations
 from jhmc.model.statistics import Array
 
-FEWEST_PERIODS = 250
+FEWEST_TRANSITIONS = 250  # to which intraday rows are merged
 MOST_STEPS = 50_000  # of undated intraday rows without noise: more cost time, and tell little
 
 
@@ -43,9 +48,9 @@ class Merged(NamedTuple):
 
 def merge(obs: Observations, variance: Array, steps: Steps) -> Merged:
     """Intraday steps into unbroken runs of up to a day, which microstructure hardly touches."""
-    days = calendar.days(obs, steps, FEWEST_PERIODS)
+    days = calendar.days(obs, steps, FEWEST_TRANSITIONS)
     ratio, ratio_se = variance_ratio(steps.returns, 2)
-    noisy = days.length > 1 and ratio - 1 > 3 * ratio_se
+    noisy = days.length > 1 and ratio - 1 > NOISE_SHOWN * ratio_se
     if steps.clock is None and not noisy:
         days = calendar.even_periods(steps, min(days.length, -(-steps.n // MOST_STEPS)))
     first = np.flatnonzero(days.opens | (np.diff(steps.numbers, prepend=-2) > 1))

@@ -56,4 +56,4 @@ class Passes(Protocol):
 
 
 # Runs the forward pass. The last argument says whether to keep every step's law.
-Engine = Callable[[Evidence, Chain, bool], Passes]
+RunFilter = Callable[[Evidence, Chain, bool], Passes]

@@ -11,7 +11,7 @@ from jhmc.estimators.likelihood.calendar.steps import Steps
 from jhmc.estimators.likelihood.inference.outputs import Output, feller_output, outputs_of
 from jhmc.estimators.likelihood.maximiser.search import Optimum
 from jhmc.estimators.likelihood.maximiser.space import Parameters
-from jhmc.estimators.likelihood.models.model import Model
+from jhmc.estimators.likelihood.models.model import LikelihoodModel
 from jhmc.estimators.likelihood.parts.jumps import NO_JUMPS, NormalJumps
 from jhmc.estimators.likelihood.parts.variance import SquareRoot
 from jhmc.estimators.likelihood.records import HORIZONS, Fit, NoJumps, Observations
@@ -24,10 +24,10 @@ JUMPS_SHOWN = 9.0
 # jumps. An index has 0.03 in a month, and 0.08 in a quarter.
 MOST_SKEW = 0.07
 
-AnyModel = TypeVar("AnyModel", bound=Model)
+AnyModel = TypeVar("AnyModel", bound=LikelihoodModel)
 
 
-class Request(NamedTuple):
+class FitSettings(NamedTuple):
     """How a fit is to be run."""
 
     fixed: dict[str, float]  # with 0 for the jumps that the model lacks
@@ -62,11 +62,13 @@ class Analysis:
         """The share of the steps on which the price is."""
         return float(np.mean(self.steps.returns == 0))
 
-    def add_model(self, model: Model, optimum: Optimum, variance: SquareRoot) -> None:
+    def add_model(self, model: LikelihoodModel, optimum: Optimum, variance: SquareRoot) -> None:
         self.outputs |= outputs_of(optimum, model.parts, PARAMETERS)
         self.outputs["feller_ratio"] = feller_output(optimum, variance)
 
-    def test_jumps(self, model: Model, optimum: Optimum, log_likelihood: float) -> NoJumps | None:
+    def test_jumps(
+        self, model: LikelihoodModel, optimum: Optimum, log_likelihood: float
+    ) -> NoJumps | None:
         """Against the same model without them. There is no test where their intensity is held."""
         if "intensity" in optimum.space.held:
             return None

@@ -10,11 +10,11 @@ from jhmc.estimators.contract import Estimate
 from jhmc.estimators.likelihood.calendar import days as calendar
 from jhmc.estimators.likelihood.calendar import intraday
 from jhmc.estimators.likelihood.calendar.periods import FilterInput, Periods, row_by_row
-from jhmc.estimators.likelihood.filter.records import Engine
+from jhmc.estimators.likelihood.filter.records import RunFilter
 from jhmc.estimators.likelihood.inference import residuals
 from jhmc.estimators.likelihood.inference.analysis import (
     Analysis,
-    Request,
+    FitSettings,
     expected_volatility,
     shows_jumps,
     too_far_apart,
@@ -42,18 +42,18 @@ FAINT_MOVES = 6.0
 OBVIOUS = 150.0  # a loss of log likelihood that no search is needed to confirm
 
 
-def analyse_hidden(analysis: Analysis, request: Request) -> None:
+def analyse_hidden(analysis: Analysis, settings: FitSettings) -> None:
     obs, steps = analysis.obs, analysis.steps
     days = calendar.days(obs, steps, intraday.FEWEST_PERIODS)
     if obs.realised is None and days.length >= intraday.FEWEST_RETURNS:
-        _with_bars(analysis, request, days)
+        _with_bars(analysis, settings, days)
     elif obs.realised is None and days.length > 1 and days.position is steps.clock:
-        _with_jumps_in_filter(analysis, request, intraday.summed(obs.dt, steps, days))
+        _with_jumps_in_filter(analysis, settings, intraday.summed(obs.dt, steps, days))
     else:
-        _with_jumps_in_filter(analysis, request, row_by_row(obs, steps))
+        _with_jumps_in_filter(analysis, settings, row_by_row(obs, steps))
 
 
-def passes(compiled: bool) -> Engine:
+def passes(compiled: bool) -> RunFilter:
     if compiled:
         from jhmc.estimators.likelihood.filter.compiled import CompiledPasses
 
@@ -64,12 +64,12 @@ def passes(compiled: bool) -> Engine:
 
 
 def _filter(
-    analysis: Analysis, request: Request, data: FilterInput
+    analysis: Analysis, settings: FitSettings, data: FilterInput
 ) -> tuple[HiddenModel, Optimum, Smoothed] | None:
     """Fit the periods, and report all but the jumps."""
     analysis.fit.diagnostics.update(data.diagnostics)
-    model = request.watched(HiddenModel(data.periods, passes(request.compiled)))
-    if (optimum := model.fit(request.fixed)) is None:
+    model = settings.watched(HiddenModel(data.periods, passes(settings.compiled)))
+    if (optimum := model.fit(settings.fixed)) is None:
         return None
     p, h = optimum.parameters, data.periods.h
     smoothed = model.smooth(p)
@@ -111,8 +111,8 @@ def _gain_over_constant(model: HiddenModel, optimum: Optimum, constant: dict[str
     return gain if gain > OBVIOUS else model.gain_over(constant, optimum)
 
 
-def _with_jumps_in_filter(analysis: Analysis, request: Request, data: FilterInput) -> None:
-    if (fitted := _filter(analysis, request, data)) is None:
+def _with_jumps_in_filter(analysis: Analysis, settings: FitSettings, data: FilterInput) -> None:
+    if (fitted := _filter(analysis, settings, data)) is None:
         return
     model, optimum, smoothed = fitted
     p, h, log_likelihood = optimum.parameters, data.periods.h, smoothed.log_densities.sum()
@@ -138,18 +138,18 @@ def _with_jumps_in_filter(analysis: Analysis, request: Request, data: FilterInpu
     _list_jumps(analysis, p, chance, r, variance, data.first)
     if model.variance_jumps.size(p) and shows_jumps(analysis.fit.no_variance_jumps):
         analysis.fit = replace(analysis.fit, variance_jump_steps=analysis.fit.jump_steps)
-    if request.states:
+    if settings.states:
         _add_states(analysis, model, data, smoothed, smoothed.jump_probability)
 
 
-def _with_bars(analysis: Analysis, request: Request, days: calendar.Calendar) -> None:
+def _with_bars(analysis: Analysis, settings: FitSettings, days: calendar.Calendar) -> None:
     """Intraday returns show their jumps by themselves, and the filter gets what is left."""
     bars = intraday.make_bars(analysis.obs.dt, analysis.steps, days)
-    bar_model = request.watched(BarModel(bars))
-    jumps = bar_model.fit(request.fixed)
+    bar_model = settings.watched(BarModel(bars))
+    jumps = bar_model.fit(settings.fixed)
     chance = bar_model.jump_probability(jumps and jumps.parameters)
     data, *mean_variance = intraday.with_readings(bars, 1 - chance, analysis.steps, days)
-    fitted = _filter(analysis, request._replace(fixed=request.fixed | NO_JUMPS), data)
+    fitted = _filter(analysis, settings._replace(fixed=settings.fixed | NO_JUMPS), data)
     if fitted is None:
         return
     model, _, smoothed = fitted
@@ -163,7 +163,7 @@ def _with_bars(analysis: Analysis, request: Request, days: calendar.Calendar) ->
         _list_jumps(
             analysis, jumps.parameters, chance, bars.returns, bar_model.variance, bars.first
         )
-    if request.states:
+    if settings.states:
         by_period = np.zeros(len(data.periods.returns))
         by_period[data.ends[1:] - 1] = -np.expm1(np.bincount(bars.day, np.log1p(-chance)))
         _add_states(analysis, model, data, smoothed, by_period)

@@ -12,7 +12,7 @@ from jhmc.estimators.likelihood.findings import MISFIT_KURTOSIS, variance_misfit
 from jhmc.estimators.likelihood.inference import residuals
 from jhmc.estimators.likelihood.inference.analysis import (
     Analysis,
-    Request,
+    FitSettings,
     expected_volatility,
     shows_jumps,
     too_far_apart,
@@ -35,7 +35,7 @@ from jhmc.model.statistics import Array
 CENSORED_BELOW = 0.01  # of σ²h: a variance below it counts only as being below it
 
 
-def analyse_observed(analysis: Analysis, request: Request, variance: Array) -> None:
+def analyse_observed(analysis: Analysis, settings: FitSettings, variance: Array) -> None:
     merged = merge(analysis.obs, variance, analysis.steps)
     data, diagnostics = merged.data, analysis.fit.diagnostics
     if min(np.ptp(data.y), np.ptp(data.y_next - data.y)) <= 1e-12 * data.y.max():
@@ -46,14 +46,14 @@ def analyse_observed(analysis: Analysis, request: Request, variance: Array) -> N
     line, analysis.fitted_steps = regress(data), len(data.y)
     analysis.fit.residuals["variance"] = analysis.steps.spread(line.z, merged.first)
     diagnostics |= _alignment(data.returns / np.sqrt(line.level), line.z)
-    of_variance, alone, unusable = _fit_variance(analysis, request, merged, line)
-    free = [name for name in ("theta", "kappa") if name not in request.fixed]
+    of_variance, alone, unusable = _fit_variance(analysis, settings, merged, line)
+    free = [name for name in ("theta", "kappa") if name not in settings.fixed]
     own = outputs_of(alone, of_variance.parts, free) if alone else dict.fromkeys(free)
     analysis.outputs |= {name + VARIANCE_ONLY: output for name, output in own.items()}
     if alone is None:
         return
-    model = request.watched(JointModel(of_variance, alone.parameters, unusable))
-    if (optimum := model.fit(request.fixed)) is None:
+    model = settings.watched(JointModel(of_variance, alone.parameters, unusable))
+    if (optimum := model.fit(settings.fixed)) is None:
         return
 
     p = optimum.parameters
@@ -74,13 +74,12 @@ def analyse_observed(analysis: Analysis, request: Request, variance: Array) -> N
         (one, one_shares), (other, shares) = (
             _influence(each, "kappa") for each in (alone, optimum)
         )
-        diagnostics["kappa_difference_z"] = (one - other) / np.linalg.norm(one_shares - shares)
-        diagnostics["risk_premium_z"] = diagnostics["kappa_difference_z"]
+        diagnostics["risk_premium_z"] = (one - other) / np.linalg.norm(one_shares - shares)
 
     terms, jumps = model.smooth(p)
     chance = np.where(model.priced, 1 - terms.probability[0].sum(axis=0), np.nan)
     _list_jumps(analysis, model, optimum, merged, line, terms, chance)
-    if request.states:
+    if settings.states:
         states = observed_states(p, jumps, chance, variance, merged)
         volatility = expected_volatility(p, variance[-1])
         analysis.fit = replace(analysis.fit, states=states, expected_volatility=volatility)
@@ -89,7 +88,7 @@ def analyse_observed(analysis: Analysis, request: Request, variance: Array) -> N
 
 
 def _fit_variance(
-    analysis: Analysis, request: Request, merged: Merged, line: Regression
+    analysis: Analysis, settings: FitSettings, merged: Merged, line: Regression
 ) -> tuple[VarianceModel, Optimum | None, Mask]:
     """By its exact law or, if the data rule that out, by its first two moments.
 
@@ -102,14 +101,14 @@ def _fit_variance(
         floor, rounded = least / 2, np.minimum(data.y, data.y_next) < 2.5 * least
     analysis.fit.diagnostics.update(_of_variance(data, line, floor))
     law = SquareRoot(line.theta, line.kappa, line.sigma, data.mean_h, n)
-    model = request.watched(VarianceModel(data, law, floor))
-    optimum = model.fit(request.fixed)
+    model = settings.watched(VarianceModel(data, law, floor))
+    optimum = model.fit(settings.fixed)
     # Where the variance is mostly near 0, the regression's σ can be far too low.
     jumped = line.jumps(max(line.sigma, optimum.parameters.sigma if optimum else 0))
     if optimum is None or jumped.any() or rounded.any() or variance_misfits(analysis):
         misfit = Misfit(line.level, line.z * line.sigma)
-        model = request.watched(VarianceModel(data, law, floor, misfit))
-        optimum = model.fit(request.fixed)
+        model = settings.watched(VarianceModel(data, law, floor, misfit))
+        optimum = model.fit(settings.fixed)
     assert analysis.obs.variance is not None
     moves = steps.of(np.diff(analysis.obs.variance))
     at = steps.numbers[largest_steps(moves, merged.first, np.flatnonzero(jumped))]

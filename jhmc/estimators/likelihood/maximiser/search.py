@@ -18,7 +18,6 @@ LONGEST_STEP = 1.0  # in any coordinate
 LATTICE = 2.0**-22
 PROBE = 0.04  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest
-ROUGHEST = 0.03  # the same for a rough likelihood's maximum, beyond which its shape is suspect
 RIVAL_BEHIND = 8.0  # a second start that is further below a maximum is not followed
 
 
@@ -27,6 +26,12 @@ class Evaluation(NamedTuple):
     gradient: Array  # of their sum, by coordinate; empty unless it was asked for
     nudged_steps: Callable[[], Array]  # works out `steps` for each of the other rows
     grid: Any = None  # any discrete choice that was made, to be kept near this point
+
+
+class Kept(NamedTuple):
+    """A grid that must be used as it is, so that the likelihood is smooth."""
+
+    grid: Any
 
 
 class Likelihood(Protocol):
@@ -151,7 +156,7 @@ def maximise(
             point, inverse = bfgs(objective, point, inverse, CONVERGED / 2)
             # Each coordinate is probed in units of its error given the others.
             units = np.diag(np.linalg.inv(inverse)) ** -0.5
-            probes = [objective.at(x, point.grid) for x in point.x + PROBE * np.diag(units)]
+            probes = [objective.at(x, Kept(point.grid)) for x in point.x + PROBE * np.diag(units)]
             if any(probe.value == -math.inf for probe in probes):
                 return None
             units = np.diag([probe.x - point.x for probe in probes]) / PROBE  # as on the lattice
@@ -205,7 +210,7 @@ def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
     step = rough.covariance @ point.gradient
     gain = float(point.gradient @ step) / 2
     rival = rough.rival and refine(rough.rival, fine)
-    if not gain < ROUGHEST:
+    if not gain < CONVERGED:  # then the rough one's shape is suspect too
         closer = maximise(objective, rough.x, rough.covariance, rough.grid)
         return closer and closer._replace(rival=rival)
     level = point.value - rough.value - float(point.gradient @ rough.x)

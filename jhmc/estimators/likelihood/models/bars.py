@@ -13,7 +13,7 @@ from jhmc.estimators.likelihood.calendar.intraday import Bars
 from jhmc.estimators.likelihood.calendar.steps import neighbours_variance, rough_variance
 from jhmc.estimators.likelihood.maximiser.search import Evaluation
 from jhmc.estimators.likelihood.maximiser.space import Parameters, derivatives
-from jhmc.estimators.likelihood.models.model import Model
+from jhmc.estimators.likelihood.models.model import LikelihoodModel
 from jhmc.estimators.likelihood.parts.jumps import JumpGuess, NormalJumps
 from jhmc.model.statistics import Array
 
@@ -21,7 +21,7 @@ LISTED = 10_000  # the largest returns enter one by one; of the others only that
 GROUPS = 50  # of those others, by their variance
 
 
-class BarModel(Model):
+class BarModel(LikelihoodModel):
     """Its log likelihood is measured from that without jumps."""
 
     def __init__(self, bars: Bars) -> None:

@@ -36,7 +36,7 @@ class Extent(NamedTuple):
     reach: float = REACH
 
 
-class Grid(NamedTuple):
+class NodeGrid(NamedTuple):
     extent: Extent  # what the data were last seen to need
     first: int  # the lowest node, in spacings from the anchor
     nodes: int
@@ -50,7 +50,7 @@ class Grid(NamedTuple):
         return anchor + (self.first + np.arange(-self.reach, self.nodes + self.reach))
 
 
-def lay_out(scales: Scales, extent: Extent, most: float = MAX_ENTRIES) -> Grid:
+def lay_out(scales: Scales, extent: Extent, most: float = MAX_ENTRIES) -> NodeGrid:
     low, high = _ends(scales, extent, 2 * MARGIN)
     step = _longest_step(scales, extent)
     # Allowing for the fewest diagonals that a kernel can have.
@@ -62,10 +62,10 @@ def lay_out(scales: Scales, extent: Extent, most: float = MAX_ENTRIES) -> Grid:
     first = 0 if at_zero else math.floor((low - anchor) / spacing)
     reach = max(math.ceil(step / spacing - 0.5), 2)
     nodes = max(math.ceil((high - anchor) / spacing) - first + 1, reach)
-    return Grid(extent, first, BLOCK * math.ceil(nodes / BLOCK), reach, at_zero, coarse)
+    return NodeGrid(extent, first, BLOCK * math.ceil(nodes / BLOCK), reach, at_zero, coarse)
 
 
-def moved(grid: Grid, scales: Scales) -> Grid:
+def moved(grid: NodeGrid, scales: Scales) -> NodeGrid:
     """For other parameters: the same grid while it serves, which keeps the likelihood smooth."""
     new = lay_out(scales, grid.extent)
     if grid.coarse > 1 or new.coarse > 1:
@@ -74,12 +74,12 @@ def moved(grid: Grid, scales: Scales) -> Grid:
     return grid if _covers(grid, scales) and not wasteful else new
 
 
-def left_behind(grid: Grid, scales: Scales) -> bool:
+def left_behind(grid: NodeGrid, scales: Scales) -> bool:
     """Whether a narrow law has moved so far from the grid that a step would be mostly drift."""
     return _longest_step(scales, grid.extent) > 3 * grid.extent.reach * scales.step_sd
 
 
-def surveyed(grid: Grid, x: Array, expected: Expected) -> tuple[Grid, bool]:
+def surveyed(grid: NodeGrid, x: Array, expected: Expected) -> tuple[NodeGrid, bool]:
     """With the extent that the `expected` visits need, and whether they press on an edge."""
     visits = expected.features[0].sum(axis=0)  # by diagonal and node
     # The start's tail has no end, and where the data follow it the next steps show that.
@@ -113,7 +113,7 @@ def _longest_step(scales: Scales, extent: Extent) -> float:
     return extent.reach * scales.step_sd + scales.pull * furthest
 
 
-def _covers(grid: Grid, scales: Scales) -> bool:
+def _covers(grid: NodeGrid, scales: Scales) -> bool:
     low, high = _ends(scales, grid.extent, MARGIN)
     spacing = grid.coarse * scales.spacing
     first = 0.0 if grid.at_zero else scales.centre + grid.first * spacing

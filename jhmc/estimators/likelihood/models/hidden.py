@@ -9,19 +9,27 @@ import numpy as np
 
 from jhmc.estimators.likelihood.calendar.periods import Periods
 from jhmc.estimators.likelihood.calendar.steps import typical_size
-from jhmc.estimators.likelihood.filter.records import Chain, Engine, Evidence
-from jhmc.estimators.likelihood.maximiser.search import Evaluation, Optimum, nested, refine
+from jhmc.estimators.likelihood.filter.records import Chain, Evidence, RunFilter
+from jhmc.estimators.likelihood.maximiser.search import Evaluation, Kept, Optimum, nested, refine
 from jhmc.estimators.likelihood.maximiser.space import NUDGE, Parameters, derivatives
 from jhmc.estimators.likelihood.models import grid as grids
 from jhmc.estimators.likelihood.models.first_guess import first_guess
-from jhmc.estimators.likelihood.models.grid import Extent, Grid, Scales
-from jhmc.estimators.likelihood.models.model import Model
+from jhmc.estimators.likelihood.models.grid import Extent, NodeGrid, Scales
+from jhmc.estimators.likelihood.models.model import LikelihoodModel
 from jhmc.estimators.likelihood.parts import channels
-from jhmc.estimators.likelihood.parts.jumps import Mixture, NormalJumps, SmallJumpPenalty
+from jhmc.estimators.likelihood.parts.jumps import (
+    Mixture,
+    NormalJumps,
+    SmallJumpPenalty,
+    term_count,
+)
 from jhmc.estimators.likelihood.parts.variance import Move, SquareRoot, feller_ratio
 from jhmc.estimators.likelihood.parts.variance_jumps import VarianceJumps
 from jhmc.model.statistics import Array
 
+# The mesh's factor at a low F. Near 0 a return pins x′ down more closely, and such a variance is
+# often there.
+MESH_NEAR_ZERO = 0.65
 MOST_WIDENINGS = 8  # of the grid, in one evaluation
 
 
@@ -29,13 +37,14 @@ class Resolution(NamedTuple):
     # Nodes are about so many sds of x′ apart, given x and the step's data. A sum over them then
     # misses its integral by about 2·exp(−2π²/mesh²).
     mesh: float
-    bins: float  # of 5000 returns, those that differ by under this share have one kernel
+    bins: float  # returns that differ by under this share have one kernel
 
 
 # The search and the intervals use the first, and the second corrects the maximum. A short series
 # uses the second throughout: it costs little there, and the intervals reach too far to correct.
 FEWEST_FOR_ROUGH = 2000
-ROUGH, FINE, EXACT = Resolution(2.0, 0.12), Resolution(1.55, 0.04), Resolution(1.55, 0.0)
+ROUGH, FINE = Resolution(2.0, 0.12), Resolution(1.55, 0.04)
+EXACT = FINE._replace(bins=0)  # for the states
 
 
 class Discrete(NamedTuple):
@@ -58,14 +67,14 @@ class Smoothed(NamedTuple):
     coarse: float  # the factor by which the grid is coarser than it should be
 
 
-class HiddenModel(Model):
-    def __init__(self, periods: Periods, passes: Engine) -> None:
+class HiddenModel(LikelihoodModel):
+    def __init__(self, periods: Periods, passes: RunFilter) -> None:
         self.periods, self.passes, guess = periods, passes, first_guess(periods)
         h, steps = periods.h, len(periods.returns)
         self.variance = SquareRoot(guess.theta, guess.kappa, guess.sigma, h, steps)
         self.jumps, self.variance_jumps = NormalJumps(guess.jumps), VarianceJumps(guess.theta)
         self.small_jumps = SmallJumpPenalty(self.jumps)
-        self.terms = 2 if h < 1 / 200 else 3 if h < 1 / 50 else 5  # for some 20 jumps a year
+        self.terms = term_count(h)
 
         self.returns = channels.Returns(periods, guess.rho, guess.calm)
         if periods.nights is not None:
@@ -85,19 +94,18 @@ class HiddenModel(Model):
         self._search = ROUGH if steps >= FEWEST_FOR_ROUGH else FINE
         self._log_jacobian = sum(channel.log_jacobian for channel in self.channels)
 
-    def _reading(self, realised: Array, scale: float) -> channels.Reading:
+    def _reading(self, realised: Array, scale: float) -> channels.Realised:
         if self.periods.excess is not None:
-            return channels.ReadingFromFile(self.periods, realised, scale)
+            return channels.RealisedFromFile(self.periods, realised, scale)
         if isinstance(self.returns, channels.ReturnsAndNights):
-            return channels.ReadingAfterNight(self.periods, realised, self.returns)
-        return channels.Reading(self.periods, realised)
+            return channels.RealisedAfterNight(self.periods, realised, self.returns)
+        return channels.Realised(self.periods, realised)
 
     def _binned(self, features: Array, width: float) -> Evidence:
         """Where only returns are seen, near ones share a kernel: that of their mean features."""
         r = self.periods.returns
         if not (width and self.returns_only):
             return Evidence(features, np.arange(len(r)))
-        width *= min(1, (5000 / len(r)) ** 0.25)
         place = np.round(np.arcsinh(r / (0.3 * typical_size(r[~np.isnan(r)]))) / width)
         _, kinds, counts = np.unique(place, return_inverse=True, return_counts=True)
         means = [np.bincount(kinds, column) / counts for column in features.T]
@@ -121,14 +129,15 @@ class HiddenModel(Model):
         resolution = resolution or self._search
         point = Parameters({name: float(column[0, 0]) for name, column in p.items()})
         scales, rows = self._scales(point, resolution), len(p.theta)
-        if grid and grids.left_behind(grid, scales):
-            grid = None
         # Only the backward pass shows where the variance went, and so whether the grid will do.
-        survey = grid is None or rows > 1
-        grid = (
-            grids.moved(grid, scales) if grid else grids.lay_out(scales, self._usual(point, 1e-6))
-        )
-        for widenings in range(MOST_WIDENINGS + 1):
+        survey, retries = rows > 1, MOST_WIDENINGS
+        if isinstance(grid, Kept):
+            grid, retries = grid.grid, 0
+        elif grid is None or grids.left_behind(grid, scales):
+            grid, survey = grids.lay_out(scales, self._usual(point, 1e-6)), True
+        else:
+            grid = grids.moved(grid, scales)
+        for retry in range(retries + 1):
             discrete = self._on_grid(p, grid, resolution)
             columns = self._coefficients(p, discrete)
             run = self.passes(self._evidence[resolution], _chain(discrete, columns), survey)
@@ -139,7 +148,7 @@ class HiddenModel(Model):
             grid, pressed = grids.surveyed(grid, discrete.x[0], expected)
             wanted = grids.lay_out(scales, grid.extent)
             pressed &= grid.coarse < grids.MOST_COARSE  # else a wider grid is only a worse one
-            if widenings == MOST_WIDENINGS or not (pressed or wanted.coarse < grid.coarse / 1.2):
+            if retry == retries or not (pressed or wanted.coarse < grid.coarse / 1.2):
                 break
             grid = wanted
 
@@ -203,8 +212,8 @@ class HiddenModel(Model):
         return Extent(*self.variance.usual_range(p, self.variance_jumps.inflow(p), tail))
 
     def _spacing(self, p: Parameters, resolution: Resolution) -> Any:
-        # Near 0 a return pins x′ down more closely, and a low F spends more time there.
-        mesh = resolution.mesh * np.interp(feller_ratio(p), (0.5, 1.8), (0.65, 1.0))
+        # It is smooth in F, since a kink in the likelihood would pass for curvature.
+        mesh = resolution.mesh * (1 - (1 - MESH_NEAR_ZERO) / (1 + (feller_ratio(p) / 1.1) ** 5))
         precision = 1 + sum(channel.precision(p) for channel in self.channels)
         return mesh * self.variance.step_sd(p, self.periods.h) / np.sqrt(precision)
 
@@ -213,7 +222,7 @@ class HiddenModel(Model):
         sd, pull = self.variance.step_sd(p, h), -math.expm1(-p.kappa * h / 2)
         return Scales(self._spacing(p, resolution), sd, math.sqrt(p.theta), pull)
 
-    def _on_grid(self, p: Parameters, grid: Grid, resolution: Resolution) -> Discrete:
+    def _on_grid(self, p: Parameters, grid: NodeGrid, resolution: Resolution) -> Discrete:
         h, spacing = self.periods.h, grid.coarse * self._spacing(p, resolution)
         own, rows = Parameters(p, spacing=spacing).distinct(*self.variance.names, "spacing")
         places = grid.places(np.sqrt(own.theta), own.spacing)

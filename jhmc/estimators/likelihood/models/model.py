@@ -18,7 +18,7 @@ from jhmc.estimators.likelihood.maximiser.space import Parameters, Space
 from jhmc.estimators.likelihood.parts.part import Part
 
 
-class Model:
+class LikelihoodModel:
     """A subclass sets `parts`, and says how to `evaluate` them."""
 
     parts: Sequence[Part]

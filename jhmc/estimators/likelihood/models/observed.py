@@ -9,9 +9,15 @@ from jhmc.estimators.likelihood.calendar.steps import typical_size
 from jhmc.estimators.likelihood.calendar.transitions import Transitions
 from jhmc.estimators.likelihood.maximiser.search import Evaluation
 from jhmc.estimators.likelihood.maximiser.space import NUDGE, Coordinate, Parameters, derivatives
-from jhmc.estimators.likelihood.models.model import Model
+from jhmc.estimators.likelihood.models.model import LikelihoodModel
 from jhmc.estimators.likelihood.parts.channels import MU, RHO, drift_coordinate, return_law
-from jhmc.estimators.likelihood.parts.jumps import JumpGuess, Mixture, NormalJumps, jump_day
+from jhmc.estimators.likelihood.parts.jumps import (
+    JumpGuess,
+    Mixture,
+    NormalJumps,
+    jump_day,
+    term_count,
+)
 from jhmc.estimators.likelihood.parts.part import LOG_2PI, Part
 from jhmc.estimators.likelihood.parts.variance import Move, SquareRoot, feller_ratio
 from jhmc.estimators.likelihood.records import Mask
@@ -41,7 +47,7 @@ class ReturnTerms(NamedTuple):
     variance: Array
 
 
-class VarianceModel(Model):
+class VarianceModel(LikelihoodModel):
     """Of the variance alone: by its exact law or, with a `misfit`, by its first two moments.
 
     A variance under `floor` counts only as being under it, since rounding decides the rest.
@@ -85,13 +91,13 @@ class ScaledReturns(Part):
             self.coordinates.append(CALM_SIGMA._replace(unit=calm_sigma))
 
 
-class JointModel(Model):
+class JointModel(LikelihoodModel):
     """Of the variance's moves and the returns, starting from the variance's own fit, `alone`."""
 
     def __init__(self, of_variance: VarianceModel, alone: Parameters, unusable: Mask) -> None:
         self.of_variance, data = of_variance, of_variance.data
         self.data, self._h, h = data, data.h, data.mean_h
-        self.terms = 3 if h < 1 / 50 else 5
+        self.terms = max(3, term_count(h))  # a third costs little here
         self._sides = [-1, 1] if h > LONG_STEP else [0]
 
         move = of_variance.with_moves(alone.columns())[1]

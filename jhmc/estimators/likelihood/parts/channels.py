@@ -19,8 +19,12 @@ from jhmc.model.statistics import Array
 MOST_RHO = math.atanh(0.98)  # of its coordinate: the grid's size grows as 1/(1 − ρ²)
 RHO = Coordinate("rho", "tanh", spread=2.0, low=-MOST_RHO, high=MOST_RHO)
 MU = Coordinate("mu", "plain")
-NOISE = Coordinate("realised_noise", "exp", spread=2.0, low=-4, high=3)  # a reading's relative sd
-SCALE = Coordinate("realised_scale", "exp", spread=10.0, low=-20, high=20)  # its multiple of ∫Y dt
+REALISED_NOISE = Coordinate(
+    "realised_noise", "exp", spread=2.0, low=-4, high=3
+)  # a reading's relative sd
+REALISED_SCALE = Coordinate(
+    "realised_scale", "exp", spread=10.0, low=-20, high=20
+)  # its multiple of ∫Y dt
 
 
 def return_law(p: Parameters, m: Move, h: Any, slope: Any, rest: Any) -> tuple[Array, Array]:
@@ -124,17 +128,17 @@ class ReturnsAndNights(Returns):
         return super()._correlation(p) * np.cos(p.night_angle)
 
 
-class Reading(Channel):
+class Realised(Channel):
     """A noisy reading of the step's ∫Y dt. Its Box–Cox transform with this `power` is normal."""
 
-    declared: ClassVar[tuple[Coordinate, ...]] = (NOISE,)
+    declared: ClassVar[tuple[Coordinate, ...]] = (REALISED_NOISE,)
     power = 1 / 3  # Wilson and Hilferty's, for a χ²
 
     def __init__(self, periods: Periods, realised: Array) -> None:
         self.periods, self.realised, known = periods, realised, realised[~np.isnan(realised)]
         self.unit = float(np.median(known))
         noise = max(float(np.median(np.abs(np.diff(np.log(known))))), 0.05)
-        self.coordinates = [NOISE._replace(unit=0.8 * noise)]
+        self.coordinates = [REALISED_NOISE._replace(unit=0.8 * noise)]
         slope = (realised / self.unit) ** (self.power - 1) / self.unit
         self.log_jacobian = np.nan_to_num(np.log(slope))
 
@@ -159,7 +163,7 @@ class Reading(Channel):
         return mean[:, None], (stretch**2 * relative)[:, None]
 
 
-class ReadingAfterNight(Reading):
+class RealisedAfterNight(Realised):
     """The session follows the night, so it shows all of the night's move and not half."""
 
     def __init__(self, periods: Periods, realised: Array, returns: ReturnsAndNights) -> None:
@@ -177,12 +181,12 @@ class ReadingAfterNight(Reading):
         return _normal(mean - slope * p.night_mean[:, None], variance, slope)
 
 
-class ReadingFromFile(Reading):
+class RealisedFromFile(Realised):
     """Lognormal about a multiple of ∫Y dt. It may hold the step's return, and its jumps too."""
 
     declared = (
-        NOISE,
-        SCALE,
+        REALISED_NOISE,
+        REALISED_SCALE,
         Coordinate("realised_slope", "plain"),  # of its logarithm, on `Periods.excess`
         # What a jump adds to that slope, to the logarithm and to its sd.
         Coordinate("realised_jump_slope", "exp", 0.8, 0.3, needs="intensity"),
@@ -193,7 +197,11 @@ class ReadingFromFile(Reading):
 
     def __init__(self, periods: Periods, realised: Array, scale: float) -> None:
         super().__init__(periods, realised)
-        self.coordinates = [*self.coordinates, SCALE._replace(unit=scale), *self.declared[2:]]
+        self.coordinates = [
+            *self.coordinates,
+            REALISED_SCALE._replace(unit=scale),
+            *self.declared[2:],
+        ]
 
     def features(self) -> list[Array]:
         return _features(self._transform(self.realised), self.periods.excess)

@@ -47,6 +47,11 @@ def jump_day(h: float) -> float:
     return max(min(h, 1 / TRADING_DAYS), h / 21)
 
 
+def term_count(h: float) -> int:
+    """Of a step's mixture: enough for some 20 jumps a year."""
+    return 2 if h < 1 / 200 else 3 if h < 1 / 50 else 5
+
+
 class NormalJumps(Part):
     """λ jumps a year, each normal in the log price. With λ held at 0 there are none."""
 

@@ -9,21 +9,21 @@ from jhmc.estimators.likelihood.parts.jumps import Mixture
 from jhmc.estimators.likelihood.parts.part import Part
 from jhmc.model.statistics import Array
 
-MEAN = Coordinate("variance_jump_mean", "exp", 1.0, 1.5, -7, 6, may_be_zero=True, needs="intensity")
-NO_VARIANCE_JUMPS = {MEAN.name: 0.0}
+RISE = Coordinate("variance_jump_mean", "exp", 1.0, 1.5, -7, 6, may_be_zero=True, needs="intensity")
+NO_VARIANCE_JUMPS = {RISE.name: 0.0}
 
 
 class VarianceJumps(Part):
     """At each jump Y rises by an exponential amount with mean m. With m held at 0, it does not."""
 
-    declared = (MEAN,)
+    declared = (RISE,)
 
     def __init__(self, variance: float) -> None:
-        self.coordinates = [MEAN._replace(unit=2 * variance)]
+        self.coordinates = [RISE._replace(unit=2 * variance)]
 
     @staticmethod
     def size(p: Parameters) -> Any:
-        return p.get(MEAN.name, 0.0)
+        return p.get(RISE.name, 0.0)
 
     def inflow(self, p: Parameters) -> Any:
         """What the jumps add to Y in a year."""
