@@ -44,15 +44,28 @@ def command(line, cold=False):
     return run
 
 
+def forecasts(result):
+    return [result.forecast(steps).shortfall([0.01, 0.05]) for steps in (1, 10)]
+
+
 def cases(scale):
     for name, (paths, method) in METHODS.items():
         config = {"model": MODEL, "jumps": JUMPS, "horizons": [12, 40], "paths": paths * scale}
         Path(f"{name}.yaml").write_text(json.dumps(config | {"seed": 3, "methods": {name: method}}))
+        plugin = f" --plugin {PLUGIN}" if name == "plugin" else ""
         yield (
             f"`simulate`, {name}, {paths:,} paths",
-            f"simulate {name}.yaml --overwrite" + f" --plugin {PLUGIN}" * (name == "plugin"),
+            f"simulate {name}.yaml --overwrite{plugin}",
             lambda name=name: jhmc.write_outputs(jhmc.simulate(f"{name}.yaml", overwrite=True)),
         )
+    yield (
+        "`simulate`, grid, with controls",
+        "simulate grid.yaml --overwrite --set controls=true",
+        lambda: jhmc.write_outputs(
+            jhmc.simulate("grid.yaml", overrides={"controls": True}, overwrite=True)
+        ),
+    )
+    yield "`table`, with controls", "table grid", lambda: str(jhmc.table("grid"))
     run, T = "results/gridfree", 40 * scale
     yield (
         "`simulate --dry-run`",
@@ -91,6 +104,16 @@ def cases(scale):
         "`estimate --price-only`",
         "estimate p.csv --price-only",
         lambda: str(jhmc.estimate_files("p.csv", price_only=True)),
+    )
+    yield (
+        "The same, with `--forecast 1,10`",
+        "estimate p.csv --price-only --forecast 1,10",
+        lambda: forecasts(jhmc.estimate_files("p.csv", price_only=True)),
+    )
+    yield (
+        "The same, with `--jumps both`",
+        "estimate p.csv --price-only --jumps both",
+        lambda: str(jhmc.estimate_files("p.csv", price_only=True, jumps="both")),
     )
     if scale == 1:
         shutil.copytree(ROOT / "results" / "reference", "results/reference")
