@@ -79,7 +79,7 @@ def main():
     if options.speed:
         return speed()
     errors = [100 * np.sqrt(p * (1 - p) / options.series) for p in LEVELS]
-    print("| Model |", " | ".join(f"{n} steps, {p:.0%}" for n in STEPS for p in LEVELS), "|")
+    print("| Steps, level |", " | ".join(f"{n}, {p:.0%}" for n in STEPS for p in LEVELS), "|")
     for seed, (name, parameters) in enumerate(CASES.items()):
         shares = breaches(parameters, options.series, seed)
         print(f"| {name} |", " | ".join(f"{100 * x:.2f}" for x in shares.flat), "|", flush=True)
