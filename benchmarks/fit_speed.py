@@ -1,13 +1,12 @@
-"""Time a fit from prices alone, with its intervals and states, beside arch's GJR-GARCH.
+"""Time fits from prices beside arch's GJR-GARCH with t errors, and beside one another.
 
-Then time the whole estimate from two million intraday rows, beside only reading their file.
-
-Run: OPENBLAS_NUM_THREADS=1 python -m benchmarks.fit_speed
+Run: OPENBLAS_NUM_THREADS=1 python -m benchmarks.fit_speed [daily | others | files]
 
 Each figure is the least CPU time of three runs, taken in turn in one warm process. With more
-threads, BLAS's idle ones spin, and their time would count.
+threads, BLAS's idle ones spin, and their time would count. Each part takes under a minute.
 """
 
+import sys
 import tempfile
 import time
 from functools import partial
@@ -24,58 +23,73 @@ from jhmc.estimators.likelihood.fit import fit
 from jhmc.estimators.likelihood.records import Observations
 
 DAY = 1 / 252
+BARS = 78  # in a day, behind a realised variance
 
 
-def garch(log_price: np.ndarray) -> object:
+def garch(log_price):
     return arch_model(100 * np.diff(log_price), p=1, o=1, q=1, dist="t").fit(disp="off").std_err
 
 
-def simulated(years: int, paths: int):
-    methods = {"daily": {"observe": "data", "every": DAY}}
+def simulated(years, paths, every=DAY):
+    methods = {"rows": {"observe": "data", "every": every}}
     return jhmc.sample_paths("market", paths, overrides={"horizons": [years], "methods": methods})
 
 
-def times(log_price: np.ndarray) -> dict[str, float]:
+def sp500_closes():
+    return np.log(sp500.load()["Adj Close"].to_numpy())
+
+
+def show(name, jobs_by_series):
+    """Each job's mean time over the series, and its ratio to the first job's."""
+    runs = [best(jobs, clock=time.process_time) for jobs in jobs_by_series]
+    means = {job: np.mean([run[job] for run in runs]) for job in runs[0]}
+    first = next(iter(means.values()))
+    cells = (f"{job} {1000 * mean:.0f} ms ({mean / first:.1f}×)" for job, mean in means.items())
+    print(f"{name}: {', '.join(cells)}", flush=True)
+
+
+def beside_arch(log_price, numpy=False):
     obs = Observations(log_price, None, DAY)
     jobs = {
         "arch": partial(garch, log_price),
-        "numba": partial(fit, obs, compiled=True),
-        "numpy": partial(fit, obs, compiled=False),
+        "whole": partial(fit, obs),
+        "no intervals": partial(fit, obs, intervals=False),
     }
-    return best(jobs, clock=time.process_time)
+    return jobs | ({"numpy": partial(fit, obs, compiled=False)} if numpy else {})
 
 
-def show(name: str, runs: list[dict[str, float]]) -> dict[str, float]:
-    mean = {job: np.mean([run[job] for run in runs]) for job in runs[0]}
-    cells = (
-        f"{1000 * mean[job]:.0f} ms ({mean[job] / mean['arch']:.1f}×)" for job in list(mean)[1:]
-    )
-    print(f"{name:<34}{1000 * mean['arch']:>6.0f} ms{''.join(f'{cell:>20}' for cell in cells)}")
-    return mean
+def daily():
+    show("5040 returns, 8 paths", [beside_arch(path.log_S) for path in simulated(20, 8)])
+    show("S&P 500, 5030 returns", [beside_arch(sp500_closes(), numpy=True)])
+    show("50,400 returns", [beside_arch(simulated(200, 1)[0].log_S)])
 
 
-def show_file(name: str, file: Path) -> None:
-    jobs = {"reading": partial(read, file), "whole": partial(jhmc.estimate_files, file)}
-    reading, whole = best(jobs, clock=time.process_time).values()
-    print(f"{name:<34}{reading:>7.2f} s{f'{whole:.2f} s ({whole / reading:.1f}×)':>20}")
+def beside_closes(path):
+    closes = Observations(path.log_S[::BARS], None, DAY)
+    realised = (np.diff(path.log_S) ** 2).reshape(-1, BARS).sum(axis=1)
+    return {
+        "closes": partial(fit, closes),
+        "realised": partial(fit, Observations(closes.log_price, None, DAY, realised=realised)),
+        "variance": partial(fit, Observations(closes.log_price, path.Y[::BARS], DAY)),
+    }
 
 
-def main() -> None:
-    print(f"{'':<34}{'arch':>9}{'numba':>20}{'numpy':>20}")
-    paths = simulated(20, 5)
-    short = show("5040 returns, mean of 5 paths", [times(path.log_S) for path in paths])
-    show("S&P 500, 5030 returns", [times(np.log(sp500.load()["Adj Close"].to_numpy()))])
-    long = show("50,400 returns", [times(simulated(200, 1)[0].log_S)])
-    growth = (f"{long[job] / short[job]:.1f} times as long in {job}" for job in ("numba", "numpy"))
-    print("Ten times the rows take", ", and ".join(growth))
-    observed = partial(fit, Observations(paths[0].log_S, paths[0].Y, DAY))
-    seconds = best({"fit": observed}, clock=time.process_time)["fit"]
-    print(f"5040 returns with their variance take {1000 * seconds:.0f} ms")
-    print(f"\n{'2,000,000 rows':<34}{'reading':>9}{'with the fit':>20}")
+def others():
+    show("5040 returns, 3 paths", [beside_closes(path) for path in simulated(20, 3, DAY / BARS)])
+    obs = Observations(sp500_closes(), None, DAY)
+    for name, intervals in (("S&P 500", True), ("S&P 500, no intervals", False)):
+        fits = {j: partial(fit, obs, jumps=j, intervals=intervals) for j in ("price", "both")}
+        show(name, [fits])
+
+
+def files():
     with tempfile.TemporaryDirectory() as folder:
         for name, file in write_files(Path(folder), 2_000_000).items():
-            show_file(name, file)
+            jobs = {"reading": partial(read, file), "whole": partial(jhmc.estimate_files, file)}
+            show(f"2,000,000 rows, {name}", [jobs])
 
 
 if __name__ == "__main__":
-    main()
+    for part in (daily, others, files):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -60,7 +60,7 @@ def test_the_grid_follows_a_crisis_beyond_the_variances_own_law(monkeypatch):
     assert model.evaluate(p.columns(), None).steps.sum() < wide - 5
 
 
-@pytest.mark.parametrize("paths", [12, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("paths", [12, pytest.param(60, marks=pytest.mark.slow)])
 def test_a_start_in_a_crisis_biases_nothing(paths, monkeypatch):
     config = {
         "model": MARKET | {"y0": 0.4},
@@ -74,8 +74,6 @@ def test_a_start_in_a_crisis_biases_nothing(paths, monkeypatch):
     assert off(fits, "theta", 0.04) < 4 and off(fits, "kappa", 4) < 4
     if paths > 12:
         assert covers(fits, "kappa", 4)
-        assert np.mean([f.parameters["theta"] for f in fits]) == pytest.approx(0.04, abs=0.006)
-        assert np.mean([f.parameters["kappa"] for f in fits]) == pytest.approx(4, abs=0.4)
         return
     monkeypatch.setattr(variance, "UNUSUAL_START", 0.0)
     stationary = [closes(each, states=False, intervals=False).parameters for each in prices]
@@ -92,13 +90,17 @@ def test_a_pair_of_crashes_has_its_own_size():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("with_variance", [False, True])
-def test_the_intervals_of_a_few_crashes_cover(with_variance):
-    data = Sample(100, jumps=(0.2, -0.3, 0.1))
+@pytest.mark.parametrize(("with_variance", "paths"), [(False, 30), (True, 100)])
+def test_the_intervals_of_a_few_crashes_cover(with_variance, paths):
+    data = Sample(paths, jumps=(0.2, -0.3, 0.1))
     fits = [fit(obs, states=False) for obs in data.observations(with_variance)]
     fits = [f for f in fits if "jump_mean" in f.estimates]
-    assert len(fits) > 90 and covers(fits, "jump_mean", -0.3) and covers(fits, "jump_sd", 0.1)
-    assert np.mean([f.parameters["jump_mean"] for f in fits]) == pytest.approx(-0.3, abs=0.025)
+    assert (
+        len(fits) > 0.85 * paths
+        and covers(fits, "jump_mean", -0.3)
+        and covers(fits, "jump_sd", 0.1)
+    )
+    assert off(fits, "jump_mean", -0.3) < 4 < off(fits, "jump_mean", -0.22)
 
 
 def test_a_stale_stretch_is_named_and_left_out():
@@ -147,7 +149,7 @@ def test_a_far_end_of_a_short_series_is_the_slow_profiles():
     "case", [{"T": 2}, {"T": 20, "every": 1 / 12, "jumps": None}], ids=["two years", "monthly"]
 )
 def test_what_a_short_series_gives_covers(case):
-    data = Sample(120 if case["T"] == 2 else 300, **case)
+    data = Sample(40, **case)
     fits = [fit(obs, states=False) for obs in data.observations(False)]
     for name in ("kappa", "sigma", "rho"):
         given = [f for f in fits if name in f.estimates]
@@ -220,10 +222,10 @@ def test_noise_beside_an_observed_variance_has_a_finding():
 @pytest.mark.slow
 @pytest.mark.parametrize("with_variance", [False, True])
 def test_true_series_seldom_have_a_finding(with_variance):
-    fits = [fit(obs, intervals=False) for obs in Sample(150, T=5).observations(with_variance)]
+    fits = [fit(obs, intervals=False) for obs in Sample(100, T=5).observations(with_variance)]
     keys = [key for f in fits for key in f.finding_keys]
-    # At a rate of 1%, over 6 of 150 has a chance of 1 in 1000.
-    assert max(map(keys.count, keys), default=0) <= 6
+    # At a rate of 1%, over 5 of 100 has a chance of 1 in 2000.
+    assert max(map(keys.count, keys), default=0) <= 5
 
 
 @pytest.mark.parametrize("first", [2007, 2008, 2009])

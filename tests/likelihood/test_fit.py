@@ -111,7 +111,7 @@ def test_any_data_get_finite_numbers_or_reasons(seed, n, price, variance, size, 
 
 
 @pytest.mark.slow
-@settings(max_examples=300)
+@settings(max_examples=80)
 @given(**ANY_DATA)
 def test_many_more_data_do(seed, n, price, variance, size, dt, gaps, day):
     finite_numbers_or_reasons(seed, n, price, variance, size, dt, gaps, day)

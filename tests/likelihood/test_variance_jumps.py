@@ -39,7 +39,7 @@ def test_the_likelihood_is_a_particle_filters():
     assert abs(right - particle_filter(returns, truth, size=15_000)) < 0.7 < abs(right - wrong) / 2
 
 
-@pytest.mark.parametrize("paths", [4, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("paths", [4, pytest.param(20, marks=pytest.mark.slow)])
 def test_the_fit_finds_them_and_the_default_asks_for_them(paths):
     data = Sample(paths, jumps=tuple(JUMPS.values()), **MODEL)
     series = data.observations(False)

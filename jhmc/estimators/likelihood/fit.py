@@ -66,7 +66,9 @@ def fit(
     options.check_data(fixed, jumps, obs.dt, obs.variance is not None, obs.realised is not None)
     if compiled is None:
         compiled = obs.variance is None and compiling.available()
-    settings = FitSettings(fixed | options.ABSENT[jumps], compiled, states, _ticker(progress))
+    settings = FitSettings(
+        fixed | options.ABSENT[jumps], compiled, states, _ticker(progress), options.JUMP_LAW
+    )
     # Once it has freed a block this large, glibc keeps smaller ones. Otherwise each evaluation
     # gets its arrays from the system anew, which takes a third of the time.
     np.empty(30 * 2**20, np.uint8)
@@ -91,7 +93,7 @@ def penalty(
     """What a fit of daily prices alone takes from its log likelihood, given the parameters."""
     analysis = _start(obs, {}, jumps)
     periods = row_by_row(analysis.obs, analysis.steps).periods
-    space = HiddenModel(periods, passes(False)).space(options.ABSENT[jumps])
+    space = HiddenModel(periods, passes(False), options.JUMP_LAW).space(options.ABSENT[jumps])
     return lambda parameters: space.penalty(space.position(parameters))[0]
 
 

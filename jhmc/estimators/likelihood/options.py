@@ -14,10 +14,11 @@ from jhmc.estimators.likelihood.parts.variance import SquareRoot
 from jhmc.estimators.likelihood.parts.variance_jumps import NO_VARIANCE_JUMPS, VarianceJumps
 from jhmc.estimators.likelihood.records import JUMP_MODELS, TRADING_DAYS, JumpModel
 
+JUMP_LAW = NormalJumps
 _PARTS = (
     SquareRoot,
     channels.ReturnsAndNights,
-    NormalJumps,
+    JUMP_LAW,
     VarianceJumps,
     channels.RealisedFromFile,
     ScaledReturns,

@@ -1,7 +1,8 @@
 """What the filter takes and gives.
 
 A step's kernel takes node i to node i + d − reach, for a band of 2·reach + 1 diagonals d. It is a
-sum of terms, and each is exp(features @ coefficients). What leaves the grid is lost.
+sum of terms, and each is exp(features @ coefficients). What leaves the grid is lost. There
+are at least as many nodes as diagonals.
 """
 
 import math

@@ -34,6 +34,7 @@ class FitSettings(NamedTuple):
     compiled: bool
     states: bool
     tick: Callable[[], None]
+    jump_law: type[NormalJumps]
 
     def watched(self, model: AnyModel) -> AnyModel:
         model.tick = self.tick
@@ -86,8 +87,10 @@ def shows_jumps(test: NoJumps | None) -> bool:
     return test is None or test.rejected
 
 
-def expected_volatility(p: Parameters, y: float, inflow: float = 0.0) -> dict[str, float]:
-    scale, jumps = p.get("scale", 1.0), NormalJumps.cumulant(p, 2)
+def expected_volatility(
+    law: NormalJumps, p: Parameters, y: float, inflow: float = 0.0
+) -> dict[str, float]:
+    scale, jumps = p.get("scale", 1.0), law.cumulant(p, 2)
     return {
         name: float(np.sqrt(scale**2 * SquareRoot.mean_ahead(p, y, years, inflow) + jumps))
         for name, years in HORIZONS.items()

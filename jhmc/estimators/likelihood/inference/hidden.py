@@ -68,7 +68,9 @@ def _filter(
 ) -> tuple[HiddenModel, Optimum, Smoothed] | None:
     """Fit the periods, and report all but the jumps."""
     analysis.fit.diagnostics.update(data.diagnostics)
-    model = settings.watched(HiddenModel(data.periods, passes(settings.compiled)))
+    model = settings.watched(
+        HiddenModel(data.periods, passes(settings.compiled), settings.jump_law)
+    )
     if (optimum := model.fit(settings.fixed)) is None:
         return None
     p, h = optimum.parameters, data.periods.h
@@ -94,7 +96,7 @@ def _filter(
         analysis.near_zero = float(np.interp(sd, edges, below, left=0))
     if "realised_scale" in p:
         analysis.fit.diagnostics.update({k: p[k] for k in ("realised_scale", "realised_noise")})
-    analysis.fit.diagnostics.update(_drift_diagnostics(optimum, data.periods))
+    analysis.fit.diagnostics.update(_drift_diagnostics(model.jumps, optimum, data.periods))
     last = smoothed.filtered[-1]
     analysis.fit = replace(
         analysis.fit,
@@ -132,10 +134,12 @@ def _with_jumps_in_filter(analysis: Analysis, settings: FitSettings, data: Filte
     r = data.periods.returns[known] - p.mu * h + variance / 2
     chance, time = smoothed.jump_probability[known], len(r) * h
     squares = (1 - chance) * r * r + chance * variance
-    doubt = max((chance * (1 - chance)) @ (r * r - variance) ** 2, _unseen_jumps(optimum, time))
+    doubt = max(
+        (chance * (1 - chance)) @ (r * r - variance) ** 2, _unseen_jumps(model.jumps, optimum, time)
+    )
     error = math.sqrt(2 / 3 * squares @ squares + doubt)
     _add_mean_variance(analysis, squares.sum() / time, error / time)
-    _list_jumps(analysis, p, chance, r, variance, data.first)
+    _list_jumps(analysis, model.jumps, p, chance, r, variance, data.first)
     if model.variance_jumps.size(p) and shows_jumps(analysis.fit.no_variance_jumps):
         analysis.fit = replace(analysis.fit, variance_jump_steps=analysis.fit.jump_steps)
     if settings.states:
@@ -145,7 +149,7 @@ def _with_jumps_in_filter(analysis: Analysis, settings: FitSettings, data: Filte
 def _with_bars(analysis: Analysis, settings: FitSettings, days: calendar.Calendar) -> None:
     """Intraday returns show their jumps by themselves, and the filter gets what is left."""
     bars = intraday.make_bars(analysis.obs.dt, analysis.steps, days)
-    bar_model = settings.watched(BarModel(bars))
+    bar_model = settings.watched(BarModel(bars, settings.jump_law))
     jumps = bar_model.fit(settings.fixed)
     chance = bar_model.jump_probability(jumps and jumps.parameters)
     data, *mean_variance = intraday.with_readings(bars, 1 - chance, analysis.steps, days)
@@ -161,7 +165,13 @@ def _with_bars(analysis: Analysis, settings: FitSettings, days: calendar.Calenda
         no_jumps = analysis.test_jumps(bar_model, jumps, log_likelihood)
         analysis.fit = replace(analysis.fit, log_likelihood=log_likelihood, no_jumps=no_jumps)
         _list_jumps(
-            analysis, jumps.parameters, chance, bars.returns, bar_model.variance, bars.first
+            analysis,
+            bar_model.jumps,
+            jumps.parameters,
+            chance,
+            bars.returns,
+            bar_model.variance,
+            bars.first,
         )
     if settings.states:
         by_period = np.zeros(len(data.periods.returns))
@@ -170,7 +180,13 @@ def _with_bars(analysis: Analysis, settings: FitSettings, days: calendar.Calenda
 
 
 def _list_jumps(
-    analysis: Analysis, p: Parameters, chance: Array, moves: Array, variance: Array, first: Index
+    analysis: Analysis,
+    law: NormalJumps,
+    p: Parameters,
+    chance: Array,
+    moves: Array,
+    variance: Array,
+    first: Index,
 ) -> None:
     """From runs of steps that start at `first`, with the `variance` of their diffusion."""
     steps, jumped = analysis.steps, (chance > 0.5) & shows_jumps(analysis.fit.no_jumps)
@@ -180,7 +196,7 @@ def _list_jumps(
         analysis.fit = replace(
             analysis.fit,
             jump_steps=steps.numbers[calendar.largest_steps(steps.returns, first, at)],
-            jump_sizes=jump_sizes(NormalJumps.one(p.columns()), moves[at], variance[at]),
+            jump_sizes=jump_sizes(law.one(p.columns()), moves[at], variance[at]),
         )
 
 
@@ -189,7 +205,9 @@ def _add_states(
 ) -> None:
     p = Parameters(analysis.fit.parameters)
     states = hidden_states(model, p, data, smoothed, chance)
-    volatility = expected_volatility(p, states.variance[-1], model.variance_jumps.inflow(p))
+    volatility = expected_volatility(
+        model.jumps, p, states.variance[-1], model.variance_jumps.inflow(p)
+    )
     analysis.fit = replace(analysis.fit, states=states, expected_volatility=volatility)
     residuals.check(analysis, states)
     if analysis.fit.jumps != "both" and model.returns_only and analysis.obs.clock is None:
@@ -202,19 +220,19 @@ def _add_mean_variance(analysis: Analysis, value: float, se: float) -> None:
     analysis.outputs["mean_variance"] = Output(estimate)
 
 
-def _unseen_jumps(optimum: Optimum, time: float) -> float:
+def _unseen_jumps(law: NormalJumps, optimum: Optimum, time: float) -> float:
     """The variance, given the data, of the sum of the squared jumps.
 
     It is that of its estimate, less what would be left if every jump were seen.
     """
-    _, slope = optimum.with_slope(lambda p: time * NormalJumps.cumulant(p, 2))
-    all_seen = time * NormalJumps.cumulant(optimum.parameters, 4)
+    _, slope = optimum.with_slope(lambda p: time * law.cumulant(p, 2))
+    all_seen = time * law.cumulant(optimum.parameters, 4)
     return float(slope @ optimum.covariance @ slope - all_seen)
 
 
-def _drift_diagnostics(optimum: Optimum, periods: Periods) -> dict[str, float]:
+def _drift_diagnostics(law: NormalJumps, optimum: Optimum, periods: Periods) -> dict[str, float]:
     """The plain average return less the model's, and Hausman's statistic for that."""
-    rate, slope = optimum.with_slope(lambda p: p.mu * periods.coverage + NormalJumps.growth(p))
+    rate, slope = optimum.with_slope(lambda p: p.mu * periods.coverage + law.growth(p))
     simple = np.expm1(periods.returns)
     mean, time = np.nanmean(simple), np.count_nonzero(~np.isnan(simple)) * periods.h
     shares = np.nan_to_num(simple - mean) / ((1 + mean) * time) - optimum.influence @ slope

@@ -52,7 +52,7 @@ def analyse_observed(analysis: Analysis, settings: FitSettings, variance: Array)
     analysis.outputs |= {name + VARIANCE_ONLY: output for name, output in own.items()}
     if alone is None:
         return
-    model = settings.watched(JointModel(of_variance, alone.parameters, unusable))
+    model = settings.watched(JointModel(of_variance, alone.parameters, unusable, settings.jump_law))
     if (optimum := model.fit(settings.fixed)) is None:
         return
 
@@ -81,7 +81,7 @@ def analyse_observed(analysis: Analysis, settings: FitSettings, variance: Array)
     _list_jumps(analysis, model, optimum, merged, line, terms, chance)
     if settings.states:
         states = observed_states(p, jumps, chance, variance, merged)
-        volatility = expected_volatility(p, variance[-1])
+        volatility = expected_volatility(model.jumps, p, variance[-1])
         analysis.fit = replace(analysis.fit, states=states, expected_volatility=volatility)
         residuals.check(analysis, states)
     diagnostics["price_noise_z"] = _reversal(terms, model.priced)

@@ -24,7 +24,7 @@ GROUPS = 50  # of those others, by their variance
 class BarModel(LikelihoodModel):
     """Its log likelihood is measured from that without jumps."""
 
-    def __init__(self, bars: Bars) -> None:
+    def __init__(self, bars: Bars, law: type[NormalJumps] = NormalJumps) -> None:
         returns, self.h = bars.returns, bars.h
         # About a day on each side balances sampling noise against the variance's own moves.
         reach = max(25, round(bars.daily))
@@ -37,7 +37,7 @@ class BarModel(LikelihoodModel):
         large = returns[self.large]
         guess = JumpGuess(10 * self.h, years, day, variance.mean() / self.h, large)
         # A bar shows far smaller jumps than a day does, so the prior on their sd is wider.
-        self.parts = [jumps := NormalJumps(guess, sd_spread=1.5)]
+        self.parts = [jumps := law(guess, sd_spread=1.5)]
         self.jumps, squares, cut = jumps, returns * returns / variance, 0.0
 
         if len(returns) > 2 * LISTED:

@@ -61,7 +61,7 @@ def lay_out(scales: Scales, extent: Extent, most: float = MAX_ENTRIES) -> NodeGr
     anchor = 0.0 if at_zero else scales.centre
     first = 0 if at_zero else math.floor((low - anchor) / spacing)
     reach = max(math.ceil(step / spacing - 0.5), 2)
-    nodes = max(math.ceil((high - anchor) / spacing) - first + 1, reach)
+    nodes = max(math.ceil((high - anchor) / spacing) - first + 1, 2 * reach + 1)
     return NodeGrid(extent, first, BLOCK * math.ceil(nodes / BLOCK), reach, at_zero, coarse)
 
 
@@ -94,7 +94,7 @@ def surveyed(grid: NodeGrid, x: Array, expected: Expected) -> tuple[NodeGrid, bo
     if above:
         high += (x[-1] - x[0]) / 2
     # The chance of a step falls so fast with its length that this edge can bear more.
-    furthest = visits[[0, -1]].sum() if grid.reach < grid.nodes else 0
+    furthest = visits[[0, -1]].sum() if grid.extent.reach < 4 * REACH else 0
     if furthest > 5 * PRESSED:
         reach *= 1.25
     elif visits[[0, 1, -2, -1]].sum() < PRESSED:

@@ -68,11 +68,13 @@ class Smoothed(NamedTuple):
 
 
 class HiddenModel(LikelihoodModel):
-    def __init__(self, periods: Periods, passes: RunFilter) -> None:
+    def __init__(
+        self, periods: Periods, passes: RunFilter, law: type[NormalJumps] = NormalJumps
+    ) -> None:
         self.periods, self.passes, guess = periods, passes, first_guess(periods)
         h, steps = periods.h, len(periods.returns)
         self.variance = SquareRoot(guess.theta, guess.kappa, guess.sigma, h, steps)
-        self.jumps, self.variance_jumps = NormalJumps(guess.jumps), VarianceJumps(guess.theta)
+        self.jumps, self.variance_jumps = law(guess.jumps), VarianceJumps(guess.theta)
         self.small_jumps = SmallJumpPenalty(self.jumps)
         self.terms = term_count(h)
 

@@ -94,7 +94,13 @@ class ScaledReturns(Part):
 class JointModel(LikelihoodModel):
     """Of the variance's moves and the returns, starting from the variance's own fit, `alone`."""
 
-    def __init__(self, of_variance: VarianceModel, alone: Parameters, unusable: Mask) -> None:
+    def __init__(
+        self,
+        of_variance: VarianceModel,
+        alone: Parameters,
+        unusable: Mask,
+        law: type[NormalJumps] = NormalJumps,
+    ) -> None:
         self.of_variance, data = of_variance, of_variance.data
         self.data, self._h, h = data, data.h, data.mean_h
         self.terms = max(3, term_count(h))  # a third costs little here
@@ -113,7 +119,7 @@ class JointModel(LikelihoodModel):
         rho, drift = np.clip(slope / scale, -0.9999, 0.9999), drift_coordinate(r[calm], h)
         # The free scale would let jumps of a day's size hide in long steps, and so exaggerate ρ.
         day, variance = math.sqrt(h * jump_day(h)), scale**2 * np.mean(root**2) / h
-        self.jumps = NormalJumps(JumpGuess(h, len(r) * h, day, variance, (rest * root)[~calm]))
+        self.jumps = law(JumpGuess(h, len(r) * h, day, variance, (rest * root)[~calm]))
         returns = ScaledReturns(rho, drift, scale, calm_sigma)
         self.parts = [of_variance.variance, returns, self.jumps]
         self.start = alone
