@@ -103,11 +103,10 @@ def interval(
     """The t at each signed root. A rival maximum that is high enough takes the end further."""
     profile = Profile(optimum, weights)
     ends = [profile.end(root, limit) for root, limit in zip(roots, limits, strict=True)]
-    if (rival := optimum.rival) is None:
-        return ends
-    profile, offset = Profile(rival, weights), float(weights @ (rival.x - optimum.x))
-    for k, (root, limit) in enumerate(zip(roots, limits, strict=True)):
-        if (left := root**2 - 2 * (optimum.value - rival.value)) > NEAR_ROOT**2:
-            end = offset + profile.end(math.copysign(math.sqrt(left), root), limit - offset)
-            ends[k] = max(ends[k], end) if root > 0 else min(ends[k], end)
+    for rival in optimum.rivals:
+        profile, offset = Profile(rival, weights), float(weights @ (rival.x - optimum.x))
+        for k, (root, limit) in enumerate(zip(roots, limits, strict=True)):
+            if (left := root**2 - 2 * (optimum.value - rival.value)) > NEAR_ROOT**2:
+                end = offset + profile.end(math.copysign(math.sqrt(left), root), limit - offset)
+                ends[k] = max(ends[k], end) if root > 0 else min(ends[k], end)
     return ends

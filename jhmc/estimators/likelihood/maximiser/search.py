@@ -5,7 +5,7 @@ an end of a profile interval cost one or two evaluations.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -18,7 +18,7 @@ LONGEST_STEP = 1.0  # in any coordinate
 LATTICE = 2.0**-22
 PROBE = 0.04  # standard errors: the step of the differences that give the curvature
 CONVERGED = 0.03  # log likelihood left to gain before the last Newton step, which takes the rest
-RIVAL_BEHIND = 8.0  # a second start that is further below a maximum is not followed
+RIVAL_BEHIND = 8.0  # another start that is further below a maximum is not followed
 
 
 class Evaluation(NamedTuple):
@@ -81,7 +81,7 @@ class Optimum(NamedTuple):
     grid: Any
     covariance: Array  # the inverse of the curvature
     influence: Array  # each step's share in the error of x: a row for each step
-    rival: "Optimum | None" = None  # another maximum, which is lower
+    rivals: tuple["Optimum", ...] = ()  # other maxima, which are lower
 
     @property
     def space(self) -> Space:
@@ -178,19 +178,23 @@ def maximise(
     return None
 
 
-def with_rival(optimum: Optimum, start: Array) -> Optimum:
-    """The higher of this maximum and any other that lies uphill from `start`, with the lower."""
-    point = optimum.objective.at(start, optimum.grid, gradient=False)
-    if not optimum.value - point.value < RIVAL_BEHIND:
-        return optimum
-    other = maximise(optimum.objective, start, None, optimum.grid)
-    if other is None:
-        return optimum
-    apart = other.x - optimum.x
-    if apart @ np.linalg.solve(optimum.covariance, apart) < 1:
-        return optimum
-    lower, higher = sorted((optimum, other), key=lambda each: each.value)
-    return higher._replace(rival=lower)
+def with_rivals(optimum: Optimum, starts: Iterable[Array]) -> Optimum:
+    """The highest of this maximum and any that lie uphill from the `starts`, with the others."""
+    maxima = [optimum]
+    for start in starts:
+        point = optimum.objective.at(start, optimum.grid, gradient=False)
+        if not optimum.value - point.value < RIVAL_BEHIND:
+            continue
+        other = maximise(optimum.objective, start, None, optimum.grid)
+        if other is not None and all(_apart(each, other.x) for each in maxima):
+            maxima.append(other)
+    highest, *others = sorted(maxima, key=lambda each: -each.value)
+    return highest._replace(rivals=tuple(others))
+
+
+def _apart(optimum: Optimum, x: Array) -> bool:
+    """By more than a standard error."""
+    return bool((x - optimum.x) @ np.linalg.solve(optimum.covariance, x - optimum.x) > 1)
 
 
 def nested(objective: Objective, near: Optimum, grid: Any = None) -> Optimum | None:
@@ -209,14 +213,14 @@ def refine(rough: Optimum, fine: Likelihood) -> Optimum | None:
     point = objective.at(rough.x, rough.grid)
     step = rough.covariance @ point.gradient
     gain = float(point.gradient @ step) / 2
-    rival = rough.rival and refine(rough.rival, fine)
+    rivals = tuple(filter(None, (refine(rival, fine) for rival in rough.rivals)))
     if not gain < CONVERGED:  # then the rough one's shape is suspect too
         closer = maximise(objective, rough.x, rough.covariance, rough.grid)
-        return closer and closer._replace(rival=rival)
+        return closer and closer._replace(rivals=rivals)
     level = point.value - rough.value - float(point.gradient @ rough.x)
     corrected = rough.objective._replace(level=level, tilt=point.gradient)
     x, value = rough.x + step, point.value + gain
-    return rough._replace(objective=corrected, x=x, value=value, rival=rival)
+    return rough._replace(objective=corrected, x=x, value=value, rivals=rivals)
 
 
 def _leave_saddle(objective: Objective, point: Point, direction: Array) -> Point:

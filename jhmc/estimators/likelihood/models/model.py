@@ -12,7 +12,7 @@ from jhmc.estimators.likelihood.maximiser.search import (
     Optimum,
     maximise,
     nested,
-    with_rival,
+    with_rivals,
 )
 from jhmc.estimators.likelihood.maximiser.space import Parameters, Space
 from jhmc.estimators.likelihood.parts.part import Part
@@ -48,10 +48,13 @@ class LikelihoodModel:
             return nested(objective, near)
         centre = np.where([c.link == "plain" for c in space.coordinates], space.start, 0)
         optimum = maximise(objective, space.position(self.start)) or maximise(objective, centre)
-        second = {name: x for part in self.parts for name, x in part.second_guess.items()}
-        if optimum is None or not second.keys() & space.names:
-            return optimum
-        return with_rival(optimum, space.position(optimum.parameters | second))
+        if optimum is None:
+            return None
+        guesses = (guess for part in self.parts for guess in part.other_guesses)
+        free = (guess for guess in guesses if guess.keys() & space.names)
+        return with_rivals(
+            optimum, (space.position(optimum.parameters | dict(each)) for each in free)
+        )
 
     def gain_over(self, fixed: Mapping[str, float], optimum: Optimum) -> float:
         """The log likelihood that `optimum` gains over the best fit with these held too."""

@@ -68,12 +68,13 @@ class NormalJumps(Part):
         crashes = large[np.abs(large) > 2 * size]
         mean_spread = MEAN.spread * max(1, 2 * np.abs(crashes).max(initial=0) / size)
         sd_unit = max(size, crashes.std(ddof=1)) if len(crashes) > 1 else size
-        if len(crashes):  # they may be the only jumps, or the largest of many
-            self.second_guess = {
-                INTENSITY.name: len(crashes) / self.years,
-                MEAN.name: float(crashes.mean()),
-                SD.name: float(sd_unit),
-            }
+        if len(crashes):  # they may be the only jumps, or stand for jumps either way
+            alone = (len(crashes) / self.years, crashes.mean(), sd_unit)
+            either_way = (2 * alone[0], 0.0, np.sqrt(np.mean(crashes**2)))
+            names = [c.name for c in self.declared]
+            self.other_guesses = [
+                dict(zip(names, each, strict=True)) for each in (alone, either_way)
+            ]
         count = 1.5 * len(large) + 1  # some are too small to stand out
         mean = float(large.sum()) / (count + 1)
         sd = math.sqrt((float(np.sum((large - mean) ** 2)) + size**2) / count)

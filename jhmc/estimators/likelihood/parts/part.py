@@ -15,7 +15,7 @@ LOG_2PI = math.log(2 * math.pi)
 class Part:
     declared: ClassVar[tuple[Coordinate, ...]] = ()  # its parameters, before any data are seen
     coordinates: Sequence[Coordinate] = ()  # the same, with units and starts that suit the data
-    second_guess: Mapping[str, float] = {}  # where the likelihood may have another maximum
+    other_guesses: Sequence[Mapping[str, float]] = ()  # where there may be other maxima
 
     @property
     def names(self) -> tuple[str, ...]:
