@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
-from benchmarks.slow.likelihood import evaluate, make_grid
+from benchmarks.slow.likelihood import REACH, evaluate, make_grid
 
 NAMES = ("theta", "kappa", "mu", "sigma", "rho", "intensity", "jump_mean", "jump_sd")
 NUDGE = 1e-6
 RANGE = 1.3  # the factor by which σ and √(1 − ρ²) may vary on one grid
-MOST_NODES = 2000
+MOST_MOVES = 100_000  # on a grid; a search turns back from parameters that would need more
+MOST_EVALUATIONS = 30  # in one search
 OUT_OF_REACH = -1e9, np.zeros(len(NAMES))
 FLAT = 0.1  # a search ends when no slope is above this, per standard error
 
@@ -67,7 +68,8 @@ class SlowFit:
         if key not in self._grids:
             sigmas = sigma * key[0] * RANGE ** np.array([-0.5, 0.5])
             own_noise = min(own_noise * key[1] / np.sqrt(RANGE), 1)
-            if not self.top < MOST_NODES * sigmas[0] * own_noise * np.sqrt(self.h) / 2:
+            nodes = self.top / (sigmas[0] * own_noise * np.sqrt(self.h) / 2)
+            if not nodes * 2 * REACH / own_noise < MOST_MOVES:
                 return None
             rho, kappa = np.sqrt(1 - own_noise**2), 3 * self.start["kappa"]
             self._grids[key] = make_grid(self.top, self.h, sigmas, rho, kappa, self.fineness)
@@ -90,11 +92,15 @@ class SlowFit:
         if keeping is not None:
             axes = axes @ linalg.null_space([keeping @ axes])
 
+        budget = iter(range(MOST_EVALUATIONS))
+
         def loss(z):
+            if next(budget, None) is None:
+                return 1e9, np.zeros(len(z))
             value, slope = self.value_and_slope(start + axes @ z)
             return self.start_value - value, -slope @ axes
 
-        options = {"gtol": flat, "maxiter": 40, "xrtol": 1e-3}
+        options = {"gtol": flat, "xrtol": 1e-3}
         end = optimize.minimize(loss, np.zeros(axes.shape[1]), jac=True, options=options)
         converged = np.abs(end.jac).max() < 3 * FLAT and end.fun < 1e8
         return Optimum(start + axes @ end.x, self.start_value - end.fun, converged)
