@@ -3,6 +3,7 @@
 Given the variance y at the start it is A + B·y. docs/methods/forecasts.md has the equations.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,9 +83,9 @@ class Transform(NamedTuple):
         """The mean, less the drift's μ·years, and the variance: K's first two derivatives at 0."""
         nodes, weights = self.variance
         p = self.dynamics
-        rate = p.theta + weights @ nodes + p.intensity * (p.jump_mean**2 + p.jump_sd**2)
+        rate = p.theta + float(weights @ nodes) + p.intensity * (p.jump_mean**2 + p.jump_sd**2)
         # So small a step leaves out nothing, and an imaginary one loses few digits.
-        step = 1e-4 / max(np.sqrt(rate * self.years), p.sigma * self.years, abs(p.jump_mean))
+        step = 1e-4 / max(math.sqrt(rate * self.years), p.sigma * self.years, abs(p.jump_mean))
         A, B = self.coefficients(np.array([1j * step]))
         (K,) = A + log1p(np.expm1(B[:, None] * nodes) @ weights)
         return K.imag / step, -2 * K.real / step**2
