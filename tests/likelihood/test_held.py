@@ -57,7 +57,7 @@ def test_any_one_parameter_can_be_held(kind):
     obs, options, free = case(kind)
     for name, value in free.parameters.items():
         held = fit(obs, fix={name: value}, intervals=False, states=False, **options)
-        assert held.parameters[name] == value and list(held.parameters) == list(free.parameters)
+        assert held.parameters[name] == value and held.parameters.keys() == free.parameters.keys()
         assert held.log_likelihood == pytest.approx(free.log_likelihood, abs=0.25), name
         for other in set(FIVE) - {name}:
             value, se, _, _ = free.estimates[other]

@@ -43,6 +43,8 @@ class Profile:
         distance = target * self.se * math.exp(np.clip(-self._skew * root * self.se, -0.3, 0.3))
         distance = min(distance, 2 * FAR / np.abs(self.path).max())
         inside, outside = 0.0, math.inf
+        # A point this high is well inside the interval, however much higher it could climb.
+        enough = self.optimum.value - max(target - 2 * NEAR_ROOT, 0) ** 2 / 2
         visited = [OnProfile(0.0, self.optimum.x, 0.0, 1.0)]
         for attempt in range(TRIES if room > 0 else 0):
             distance = min(distance, room)
@@ -50,11 +52,13 @@ class Profile:
             if start.value == -math.inf:
                 distance, visited = (inside + distance) / 2, visited[:1]
                 continue
-            point, inverse = bfgs(self.optimum.objective, start, inverse, REGULAR, CLIMBS)
+            point, inverse = bfgs(self.optimum.objective, start, inverse, REGULAR, CLIMBS, enough)
             here = self._settle(point, inverse, side, distance)
             regular = attempt == 0 and point is start and distance * np.abs(self.path).max() < FAR
             if not regular and abs(here.root - target) < 2 * NEAR_ROOT:
-                point, inverse = bfgs(self.optimum.objective, point, inverse, SETTLED, CLIMBS)
+                point, inverse = bfgs(
+                    self.optimum.objective, point, inverse, SETTLED, CLIMBS, enough
+                )
                 here = self._settle(point, inverse, side, distance)
             grid = point.grid
             visited.append(here)

@@ -102,15 +102,21 @@ class Optimum(NamedTuple):
 
 
 def bfgs(
-    objective: Objective, point: Point, inverse: Array, tolerance: float, limit: int = 60
+    objective: Objective,
+    point: Point,
+    inverse: Array,
+    tolerance: float,
+    limit: int = 60,
+    enough: float = math.inf,
 ) -> tuple[Point, Array]:
-    """Climb until a Newton step would gain under `tolerance`. Returns the new `inverse` too.
+    """Climb until a Newton step would gain under `tolerance`, or the value is `enough`.
 
-    `inverse` is a guess at the inverse curvature. If it is singular, x stays in its span.
+    `inverse` is a guess at the inverse curvature, and the new one is returned too.
+    If it is singular, x stays in its span.
     """
     for _ in range(limit):
         step = inverse @ point.gradient
-        if not point.gradient @ step / 2 > tolerance:
+        if point.value > enough or not point.gradient @ step / 2 > tolerance:
             break
         step *= min(1.0, LONGEST_STEP / float(np.abs(step).max()))
         for _ in range(8):

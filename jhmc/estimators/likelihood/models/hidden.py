@@ -104,7 +104,7 @@ class HiddenModel(LikelihoodModel):
         return channels.Realised(self.periods, realised)
 
     def _binned(self, features: Array, width: float) -> Evidence:
-        """Where only returns are seen, near ones share a kernel: that of their mean features."""
+        """Where only returns are seen, near ones share a kernel: that of their mean."""
         r = self.periods.returns
         if not (width and self.returns_only):
             return Evidence(features, np.arange(len(r)))
@@ -171,17 +171,16 @@ class HiddenModel(LikelihoodModel):
         """The states, from the data as they are."""
         point = Parameters(parameters)
         p, scales = point.columns(), self._scales(point, EXACT)
-        extent = first = self._causal_extent(point, scales)
+        extent = causal = self._causal_extent(point, scales)
         for _ in range(MOST_WIDENINGS + 1):
             grid = grids.lay_out(scales, extent, 4 * grids.MAX_ENTRIES)
             discrete = self._on_grid(p, grid, EXACT)
             chain = _chain(discrete, self._coefficients(p, discrete))
-            chain.start[
-                (discrete.x[0] < first.low - scales.spacing) | (discrete.x[0] > first.high)
-            ] = 0
+            x = discrete.x[0]
+            chain.start[(x < causal.low - scales.spacing) | (x > causal.high)] = 0
             run = self.passes(self._evidence[EXACT], chain, True)
-            expected = run.backward(discrete.x[0] ** 2, 1)
-            needed, pressed = grids.surveyed(grid, discrete.x[0], expected)
+            expected = run.backward(x * x, 1)
+            needed, pressed = grids.surveyed(grid, x, expected)
             if not pressed:
                 break
             low, high, reach = needed.extent
@@ -191,7 +190,7 @@ class HiddenModel(LikelihoodModel):
             discrete,
             run.filtered,
             expected.values,
-            np.clip(1 - expected.first_term, 0, 1) * (discrete.log_weight.shape[1] > 1),
+            np.clip(1 - expected.first_term, 0, 1) if point.intensity else 0 * run.density,
             np.log(run.density) + self._log_jacobian,
             grid.coarse,
         )
