@@ -65,6 +65,9 @@ def test_without_them_their_size_is_withheld():
     fits = [fit(obs, jumps="both", intervals=False) for obs in Sample(3, T=10).observations(False)]
     assert all("no jumps in the variance" in f.withheld["variance_jump_mean"] for f in fits)
     assert not any(len(f.variance_jump_steps) for f in fits)
+    default = fit(Sample(3, T=10).observations(False)[0], intervals=False)
+    assert fits[0].estimates == default.estimates and fits[0].parameters == default.parameters
+    assert fits[0].jumps == "price" and not fits[0].no_variance_jumps.rejected
 
 
 def test_the_sp500_has_them():

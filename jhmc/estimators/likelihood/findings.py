@@ -301,6 +301,8 @@ def tails(a: Analysis, d: Diagnostics) -> str | None:
 
 @_check("aftershock_z", "jumps in the variance")
 def variance_jumps(a: Analysis, d: Diagnostics) -> str | None:
+    if a.fit.no_variance_jumps is not None:  # their own test has spoken
+        return None
     if not (z := d["aftershock_z"]) > 3.3:  # it is skewed, and 1 series in 200 passes by chance
         return None
     return (

@@ -15,7 +15,7 @@ from jhmc.estimators.likelihood.calendar.periods import row_by_row
 from jhmc.estimators.likelihood.calendar.stale import repeated_steps, stale_steps
 from jhmc.estimators.likelihood.calendar.steps import Steps, mean_return
 from jhmc.estimators.likelihood.findings import findings
-from jhmc.estimators.likelihood.inference.analysis import Analysis, FitSettings
+from jhmc.estimators.likelihood.inference.analysis import Analysis, FitSettings, shows_jumps
 from jhmc.estimators.likelihood.inference.hidden import analyse_hidden, passes
 from jhmc.estimators.likelihood.inference.observed import analyse_observed
 from jhmc.estimators.likelihood.inference.outputs import Output, Profiled
@@ -23,6 +23,7 @@ from jhmc.estimators.likelihood.models.hidden import HiddenModel
 from jhmc.estimators.likelihood.records import (
     MIN_STEPS,
     TRADING_DAYS,
+    VARIANCE_JUMP_PARAMETERS,
     Fit,
     JumpModel,
     Observations,
@@ -81,6 +82,8 @@ def fit(
             if np.count_nonzero(~skipped[analysis.steps.numbers]) >= MIN_STEPS:
                 analysis = _analyse(_start(replace(obs, skipped=skipped), fixed, jumps), settings)
                 analysis.notes["repeated_prices"] = repeats
+        if not shows_jumps(analysis.fit.no_variance_jumps):
+            analysis = _with_price_jumps_alone(analysis, fixed, settings)
         result = _report(analysis, fixed, intervals)
     if progress:
         progress(1.0)
@@ -136,6 +139,22 @@ def _analyse(analysis: Analysis, settings: FitSettings) -> Analysis:
     return analysis
 
 
+def _with_price_jumps_alone(
+    both: Analysis, fixed: dict[str, float], settings: FitSettings
+) -> Analysis:
+    """Where the variance shows no jumps, the prior on their size would take some of θ for them."""
+    settings = settings._replace(fixed=settings.fixed | options.ABSENT["price"])
+    analysis = _analyse(_start(both.obs, fixed, "price"), settings)
+    test, log_likelihood = both.fit.no_variance_jumps, analysis.fit.log_likelihood
+    if test is None or log_likelihood is None:
+        return both
+    analysis.notes = both.notes | analysis.notes
+    analysis.outputs |= {name: both.outputs[name] for name in VARIANCE_JUMP_PARAMETERS}
+    test = test._replace(log_likelihood=log_likelihood)
+    analysis.fit = replace(analysis.fit, no_variance_jumps=test)
+    return analysis
+
+
 def _usable_steps(obs: Observations) -> Steps:
     steps = Steps(obs)
     if steps.n < MIN_STEPS:
@@ -157,7 +176,8 @@ def _report(analysis: Analysis, fixed: dict[str, float], intervals: bool) -> Fit
     # The jumps that the model lacks were only held at 0. `intensity` stays, to say so to `fix`.
     absent = options.ABSENT[fit.jumps]
     for name in absent:
-        outputs.pop(name, None)
+        if not isinstance(outputs.get(name), Profiled):
+            outputs.pop(name, None)
     parameters = {
         name: float(fit.parameters[name])
         for name in dict.fromkeys([*outputs, *fit.parameters])

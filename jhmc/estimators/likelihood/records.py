@@ -132,7 +132,8 @@ class Fit:
         states: The variance through time. None if the search failed, or in a study.
         expected_volatility: The root of the price's expected variance a year, with its jumps, over
             the "day", "month" and "year" after the last row.
-        jumps: What jumps in the model: "none", "price" or "both".
+        jumps: What jumps in the model: "none", "price" or "both". Where "both" was asked for
+            and the data show no jumps in the variance, it is "price".
         parameters: The whole model, with withheld and held values too, as `fix` takes it. Without
             jumps `intensity` is 0. It is empty if the search failed.
         held: The names in `estimates` that were held.

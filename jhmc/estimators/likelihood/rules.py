@@ -124,7 +124,8 @@ RULES = (
         "no_variance_jumps",
         VARIANCE_JUMP_PARAMETERS,
         lambda a, _: not shows_jumps(a.fit.no_variance_jumps),
-        "the data show no jumps in the variance, since price jumps alone fit about as well",
+        "the data show no jumps in the variance, so the other estimates are those of the model "
+        "with jumps in the price alone",
     ),
     Rule(
         "small_jumps",
