@@ -54,7 +54,8 @@ def summarise(groups):
         print(f"| {' | '.join(map(str, row))} |")
     every = [report for reports in groups.values() for report in reports]
     gains = [report.far_gain for report in every if report.far_gain is not None]
-    print(f"\nOn {len(gains)} series, searches from afar gain at most {max(gains, default=0):.2f}.")
+    higher = [f"{gain:.2f}" for gain in gains if gain > 0.1]
+    print(f"\nOf {len(gains)} series searched from afar, these gain over 0.1: {higher}")
     errors = [abs(report.log_likelihood_error) for report in every if report.estimates]
     print(f"The log likelihood is off by {np.median(errors):.2f}, and at most {max(errors):.2f}.")
     print(f"{sum(len(report.unchecked) for report in every)} could not be checked.")

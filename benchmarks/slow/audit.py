@@ -84,7 +84,8 @@ def audit(log_price, names=INTERVALS, from_afar=False, fineness=1.0):
             else:
                 report.ends[key] = max(too_wide, 0.0) if is_open else too_wide
     if from_afar:
-        starts = [_crashes_alone(slow), *(slow.best.x + far for far in FAR_STARTS.values())]
+        starts = [_crashes_alone(slow), _many_jumps(slow)]
+        starts += [slow.best.x + far for far in FAR_STARTS.values()]
         report.far_gain = max(slow.search(start).value for start in starts) - slow.best.value
     report.seconds = time.process_time() - began
     return report
@@ -104,6 +105,12 @@ def _crashes_alone(slow):
     largest = returns[np.abs(returns) > np.abs(returns).max() / 2]
     jumps = {"intensity": len(largest) / (len(returns) * DAY), "jump_mean": largest.mean()}
     jumps["jump_sd"] = max(largest.std(), 3 * returns.std())
+    return to_point(to_parameters(slow.best.x) | jumps)
+
+
+def _many_jumps(slow):
+    """The maximum, but with 20 jumps a year, each about as large as a day's move."""
+    jumps = {"intensity": 20, "jump_mean": 0, "jump_sd": 1.2 * np.nanstd(slow.returns)}
     return to_point(to_parameters(slow.best.x) | jumps)
 
 
