@@ -2,7 +2,7 @@
 
 Run: python -m benchmarks.coverage_table [--out FOLDER] [--workers N] [NAME ...]
 
-A finished run is only read again. All of them take about 40 minutes of CPU time.
+A finished run is only read again. All of them take about an hour of CPU time.
 """
 
 import argparse

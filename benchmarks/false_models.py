@@ -3,7 +3,7 @@
 Run: python -m benchmarks.false_models [--seeds 40] [--out FILE] [NAME ...]
 
 A NAME keeps the cases whose names start with it, such as crisis or "WTI 199". The whole takes about
-12 minutes of CPU time. With --out, each result is added to that file, and is not computed again.
+8 minutes of CPU time. With --out, each result is added to that file, and is not computed again.
 """
 
 import argparse
