@@ -62,7 +62,8 @@ def test_links_lead_somewhere(name):
 
 
 def test_every_name_that_a_user_can_choose_is_documented():
-    for page, names in [("config.md", [*LAWS, *SCHEMES, *shipped()]), ("measures.md", MEASURES)]:
+    laws = [name for name, law in LAWS.items() if law.__module__.startswith("jhmc.")]
+    for page, names in [("config.md", [*laws, *SCHEMES, *shipped()]), ("measures.md", MEASURES)]:
         assert [name for name in names if f"`{name}`" not in TEXT[f"reference/{page}"]] == []
 
 
