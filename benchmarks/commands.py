@@ -3,7 +3,8 @@
 Run: python -m benchmarks.commands
 
 "Cold" is the command with numba's cache empty, "warm" is the command again, and "Python" is the
-function in a running process. The parameters are not the paper's, and nothing was tuned to them.
+function in a running process. Each is timed once.
+The parameters are not the paper's, and nothing was tuned to them.
 """
 
 import contextlib
@@ -128,8 +129,9 @@ def main():
     rows = {}
     for scale in (1, 10):
         for name, line, function in cases(scale):
-            seconds = best({"cold": command(line, cold=True)}, repeats=1)
-            seconds |= best({"warm": command(line), "python": function}, repeats=2)
+            ways = {"cold": command(line, cold=True), "warm": command(line), "python": function}
+            seconds = best(ways, repeats=1)
+            print(f"×{scale}", name, *(f"{t:.2f}" for t in seconds.values()), file=sys.stderr)
             rows.setdefault(name, []).extend(f"{t:.2f}" for t in seconds.values())
     print("| Seconds | Cold | Warm | Python | ×10: cold | warm | Python |\n|---|" + "--:|" * 6)
     for name, cells in rows.items():
