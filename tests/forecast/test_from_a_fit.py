@@ -76,6 +76,22 @@ def test_one_step_ahead_agrees_with_the_states_residuals(case):
         assert stats.norm.ppf(place) == pytest.approx(residuals[row], abs=0.02)
 
 
+@pytest.mark.parametrize(("dt", "allowed"), [(DAY, 0.03), (1 / 12, 0.15)])
+def test_so_it_does_beside_an_observed_variance(dt, allowed):
+    """A normal law for the step, which has no skew, is off by several times as much."""
+    held = MARKET | {"intensity": 0, "scale": 1}
+    config = {"model": MARKET, "horizons": [600 * dt], "paths": 2, "seed": 1}
+    (path,) = jhmc.sample_paths(config, every=dt)
+
+    def up_to(row):
+        return jhmc.estimate(path.log_S[:row], path.Y[:row], log=True, dt=dt, fix=held)
+
+    residuals = up_to(None).states["residual"]
+    for row in 100 + np.argsort(residuals[100:])[[0, 2, 10, 250, -10, -1]]:
+        place = up_to(row).forecast(1).cdf(path.log_S[row] - path.log_S[row - 1])
+        assert stats.norm.ppf(place) == pytest.approx(residuals[row], abs=allowed)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_quantiles_are_breached_at_their_rates(case):

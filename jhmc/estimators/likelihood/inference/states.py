@@ -14,6 +14,8 @@ from jhmc.estimators.likelihood.parts.variance import SquareRoot
 from jhmc.estimators.likelihood.records import States
 from jhmc.model.statistics import Array
 
+MOST_RHO = 0.95  # in a return's predictive law beside an observed variance; more needs more nodes
+
 
 def hidden_states(
     model: HiddenModel, p: Parameters, data: FilterInput, smoothed: Smoothed, chance: Array
@@ -51,15 +53,41 @@ def observed_states(
     rows = np.arange(len(variance))
     if (merged.end - merged.start > 1).any():
         rows = np.unique(np.concatenate([[0, rows[-1]], merged.start, merged.end]))
-    # Given only the variance at its start, a step's diffusion is taken as normal.
-    integral = SquareRoot.mean_ahead(p, data.y, data.h) * data.h
-    scores = predictive.mixture_scores(
-        data.returns,
-        np.exp(jumps.log_weight[0]),
-        p.mu * data.h - integral / 2 + jumps.mean[0],
-        p.scale**2 * integral + jumps.variance[0] + data.return_noise,
+    weight, mean, spread = _diffusion_ahead(p, data.y, data.h)
+    terms = np.broadcast_arrays(
+        weight * np.exp(jumps.log_weight[0, :, None]),
+        mean + jumps.mean[0, :, None],
+        spread + jumps.variance[0, :, None] + data.return_noise,
     )
+    scores = predictive.mixture_scores(data.returns, *(x.reshape(-1, len(data.y)) for x in terms))
     by_step = np.full((3, len(rows)), np.nan)
     by_step[:, np.searchsorted(rows, merged.end)] = chance, *scores
     y = variance[rows]
     return States(rows, y, y, y, y, *by_step)
+
+
+def _diffusion_ahead(p: Parameters, y: Array, h: Array | float) -> tuple[Array, Array, Array]:
+    """The return without jumps, given only y at its start, as normals by node and step.
+
+    A single normal would lack the skew that ρ gives it. So the next variance is a squared normal
+    with the right two moments (Andersen, 2008), and the nodes are values of that normal.
+    """
+    rho = min(max(p.rho, -MOST_RHO), MOST_RHO)
+    spacing = 1.2 * math.sqrt(1 - rho**2) / max(abs(rho), 0.8)
+    z = spacing * np.arange(-(reach := math.ceil(6 / spacing)), reach + 1)[:, None]
+    weight = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
+
+    decay, gone = np.exp(-p.kappa * h), -np.expm1(-p.kappa * h)
+    mean_next = p.theta * gone + y * decay
+    variance_next = p.sigma**2 * gone * (p.theta * gone / 2 + y * decay) / p.kappa
+    central = np.sqrt(np.maximum(1 - variance_next / (2 * mean_next**2), 0))
+    surprise = mean_next * ((np.sqrt(central) + np.sqrt(1 - central) * z) ** 2 - 1)
+
+    mean_integral = SquareRoot.mean_ahead(p, y, h) * h
+    pull = np.tanh(p.kappa * h / 2)  # κ times the slope of ∫Y dt on the next variance
+    integral = np.maximum(mean_integral + pull / p.kappa * surprise, 1e-3 * mean_integral)
+    shock = (1 + pull) * surprise / p.sigma
+    # What the nodes leave unexplained of ∫√Y dW joins the price's own noise.
+    explained = np.minimum((weight * shock**2).sum(axis=0) / mean_integral, 1)
+    mean = p.mu * h - integral / 2 + p.scale * rho * shock
+    return weight, mean, p.scale**2 * (1 - rho**2 * explained) * integral
